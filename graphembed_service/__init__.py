@@ -1,0 +1,1 @@
+"""Keeps node embeddings in Neo4j fresh."""

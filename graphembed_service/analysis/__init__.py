@@ -1,0 +1,1 @@
+"""Scores for given vectors."""

@@ -1,0 +1,1 @@
+"""The job file, and the one pipeline that every run goes through."""

@@ -1,0 +1,1 @@
+"""A local Neo4j process, for trying and testing."""
