@@ -1,0 +1,173 @@
+"""Write a key and a vector a node, as text, Parquet or npz."""
+
+import gzip
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from secrets import token_hex
+from typing import BinaryIO
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from graphembed_service.core.context import Context
+from graphembed_service.core.errors import ConfigurationError, DataError, GraphEmbedError
+
+SUFFIXES = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".parquet", ".npz")
+BLOCK_VALUES = 100_000
+
+# Apostrophes in front count too, so that two keys never come out the same.
+FORMULA_START = re.compile(r"['\s]*([=+@-].*)", re.DOTALL)
+# After the sign: a name or handle, a telephone number, or a number with an exponent.
+HARMLESS = re.compile(r"[+@-]([\w .@-]*|[\d ()./-]+|[\d.]+[eE]\+\d+)")
+NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+
+
+def check_output(path: Path) -> None:
+    """Refuse a path that cannot be written, before any time is spent on computing."""
+    if str(path) == "-":
+        return
+    _suffix(path)
+    try:
+        real = Path(os.path.realpath(path))
+        if real.is_dir():
+            raise ConfigurationError(f"{path} is a folder. Name a file to write.")
+        if not real.parent.is_dir():
+            raise ConfigurationError(f"There is no folder {real.parent}. Create it first.")
+        for needed in (real.parent, real):
+            if needed.exists() and not os.access(needed, os.W_OK):
+                raise ConfigurationError(f"{needed} is not writable. Choose another output.")
+    except OSError as error:
+        raise ConfigurationError(
+            f"Cannot write {path}: {error.strerror}. Choose another output."
+        ) from error
+
+
+def write_vectors(
+    path: Path,
+    keys: NDArray[np.generic],
+    vectors: NDArray[np.floating],
+    context: Context | None = None,
+) -> None:
+    """Write in the format that the suffix names, or as CSV to standard output for `-`.
+
+    An existing file is replaced only once the new one is complete.
+    """
+    check_output(path)
+    context = context or Context()
+    if str(path) == "-":
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(_text_blocks(keys, vectors, ",", context))
+        sys.stdout.buffer.flush()
+        return
+    real = path.resolve()  # A link keeps pointing at the output.
+    partial = real.with_name(f".graphembed-{token_hex(4)}.partial")
+    try:
+        with partial.open("xb") as file:
+            if real.exists():
+                shutil.copymode(real, partial)
+            _write(file, _suffix(path), keys, vectors, context)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(real)
+    except OSError as error:
+        raise GraphEmbedError(
+            f"Cannot write {path}: {error.strerror or error}. Choose another output."
+        ) from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def as_spreadsheet_text(key: str) -> str:
+    """Put an apostrophe before a key that a spreadsheet would run as a formula.
+
+    >>> [as_spreadsheet_text(key) for key in ["=1+1", "@SUM(A1)", "-5", "@alice"]]
+    ["'=1+1", "'@SUM(A1)", '-5', '@alice']
+    """
+    start = FORMULA_START.match(key)
+    return f"'{key}" if start and not HARMLESS.fullmatch(start[1]) else key
+
+
+def _suffix(path: Path) -> str:
+    for suffix in SUFFIXES:
+        if path.name.casefold().endswith(suffix):
+            return suffix
+    raise ConfigurationError(
+        f"Cannot tell a format from the name {path}. End it in one of {', '.join(SUFFIXES)}."
+    )
+
+
+def _write(
+    file: BinaryIO,
+    suffix: str,
+    keys: NDArray[np.generic],
+    vectors: NDArray[np.floating],
+    context: Context,
+) -> None:
+    if suffix == ".npz":
+        # An array of objects would be pickled.
+        np.savez(file, node=keys.astype(str) if keys.dtype == object else keys, vectors=vectors)
+    elif suffix == ".parquet":
+        import pyarrow as pa
+        from pyarrow import parquet
+
+        nodes = pa.array(list(map(str, keys)), pa.string()) if keys.dtype == object else keys
+        table = pa.table([nodes, *vectors.T], names=_column_names(vectors))
+        # Coordinates hardly ever repeat, so looking for repeats only costs time.
+        parquet.write_table(table, file, use_dictionary=False)
+    else:
+        blocks = _text_blocks(keys, vectors, "\t" if ".tsv" in suffix else ",", context)
+        if suffix.endswith(".gz"):
+            # Digits compress little better at higher levels, which take several times as long.
+            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
+                packed.writelines(blocks)
+        else:
+            file.writelines(blocks)
+
+
+def _column_names(vectors: NDArray[np.floating]) -> list[str]:
+    return ["node", *(f"dim_{dimension}" for dimension in range(vectors.shape[1]))]
+
+
+def _text_blocks(
+    keys: NDArray[np.generic], vectors: NDArray[np.floating], separator: str, context: Context
+) -> Iterator[bytes]:
+    yield (separator.join(_column_names(vectors)) + "\n").encode()
+    gap = separator.encode()
+    cells = _key_cells(keys, context)
+    step = max(1, BLOCK_VALUES // vectors.shape[1])
+    for start in range(0, len(vectors), step):
+        block = np.ascontiguousarray(vectors[start : start + step])
+        if not np.isfinite(block).all():
+            raise DataError("A vector is not finite, so it cannot be written as text.")
+        # JSON's [[1.5,2.0],[0.1,3.0]] is CSV but for the brackets, and orjson writes the
+        # shortest digits that read back exactly, many times faster than numpy or pandas.
+        text = orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY)
+        rows = text[2:-2].split(b"],[")
+        yield b"".join(
+            b"%b%b%b\n" % (cell, gap, row if gap == b"," else row.replace(b",", gap))
+            for cell, row in zip(cells[start : start + step], rows, strict=True)
+        )
+        context.progress(start + len(block), len(vectors))
+
+
+def _key_cells(keys: NDArray[np.generic], context: Context) -> list[bytes]:
+    cells = []
+    changed = []
+    for key in map(str, keys):
+        cell = as_spreadsheet_text(key)
+        if cell != key:
+            changed.append(key)
+        if NEEDS_QUOTES.search(cell):
+            cell = '"' + cell.replace('"', '""') + '"'
+        cells.append(cell.encode())
+    if changed:
+        context.note(
+            f"Put an apostrophe before keys that a spreadsheet would run, such as {changed[0]!r} "
+            f"({len(changed):,} in all). Parquet and npz keep them unchanged."
+        )
+    return cells
