@@ -150,6 +150,9 @@ class _Reader:
             np.array([keys.setdefault(key, len(keys)) for key in values], dtype=np.int32)[codes]
             for values, codes in ends
         )
+        # A tool that held one column as floats has turned 7 into 7.0 there.
+        if twin := next((key for key in keys if key.endswith(".0") and key[:-2] in keys), None):
+            self.context.note(f"Keys are text, so {twin[:-2]!r} and {twin!r} are two nodes.")
         weights = None
         if len(columns) == 3 and any(columns[2].values):
             weights = parse_weights(columns[2], separator, locate, self.context)

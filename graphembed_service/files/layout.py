@@ -13,6 +13,9 @@ from graphembed_service.files.rows import COMMENT, Table, csv_reader, text_lines
 SEPARATORS = "\t;,| "
 """In order of trust: names hold spaces and commas far more often than tabs."""
 
+ALSO_KEYS = [("u", "v"), ("node1", "node2"), ("id1", "id2"), ("start", "end")]
+"""Names of columns that people also give to nodes."""
+
 SAMPLE_LINES = 200
 TITLE_LINES = 20
 NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?", re.IGNORECASE)
@@ -41,10 +44,10 @@ def find_layout(data: bytes, header: bool | None, asked: Sequence[str], context:
     rows = {number: row for number, row in rows.items() if not widths or len(row) in widths}
     (number, first), *_ = rows.items()
     below = list(rows.values())[1:]
-    if len(first) < 2:
+    if len(filled := [cell for cell in first if cell]) < 2:
         raise DataError(
-            f"line {number} has one cell, {first[0][:40]!r}, but an edge has two ends. Separate "
-            "them with a comma, a tab or a space; if the line is a title, start it with '# '."
+            f"line {number} has one cell, {''.join(filled)[:40]!r}, but an edge has two ends. "
+            "Add the other after a comma, a tab or a space; if it is a title, start it with '# '."
         )
     if header is None:
         header = _is_header(data, number, first, below)
@@ -92,8 +95,8 @@ def _known_header(
             above, below = rows[:position], rows[position + 1 :]
             if separator == " " and below and len(below[0]) != len(names):
                 continue  # A sentence, such as "Flights from Oslo to Rome".
-            if not named and _recurs(names, above + below):
-                continue  # An edge between nodes called u and v.
+            if not named and end_names(names) in ALSO_KEYS and _recurs(names, above + below):
+                continue
             if any(sum(map(bool, row)) == sum(map(bool, names)) for row in above):
                 raise DataError(
                     f"line {number} looks like a header, but lines above it look like edges. "

@@ -133,6 +133,8 @@ class Table:
         except pa.ArrowInvalid:
             return None
         columns = {name: from_arrow(table[name]) for name in table.column_names}
+        del table
+        pa.default_memory_pool().release_unused()  # Arrow would keep it, and numpy cannot use it.
         if not all(all(column.values) for column in columns.values()):
             return None
         return [columns[name] for name in wanted]
@@ -143,7 +145,7 @@ def from_arrow(strings: Any) -> Column:
     encoded = strings.dictionary_encode(null_encoding="encode").combine_chunks()
     values = [(value or "").strip() for value in encoded.dictionary.to_pylist()]
     # Arrow's own to_numpy imports pandas, which takes longer than reading most files.
-    return Column(values, np.from_dlpack(encoded.indices))
+    return Column(values, np.from_dlpack(encoded.indices).astype(np.int32))
 
 
 def _byte_lines(data: bytes) -> Iterator[bytes]:

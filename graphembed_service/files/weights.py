@@ -36,7 +36,7 @@ def parse_weights(
         )
     if commas and points and any(mark.isdigit() for mark in commas[0]):
         raise refuse(
-            commas[0],
+            next((value for value in commas if "." in value), commas[0]),
             "but weights here also have points. Use one decimal mark, and none for thousands",
         )
 
