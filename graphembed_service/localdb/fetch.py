@@ -1,12 +1,9 @@
 """Fetch pinned jars from a Maven repository into the user's cache."""
 
 import hashlib
-import logging
 import os
 import shutil
-import tempfile
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -14,37 +11,10 @@ from platformdirs import user_cache_path
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConfigurationError, DatabaseError
 from graphembed_service.localdb.locks import exclusive
+from graphembed_service.localdb.pins import MIRROR_VARIABLE, Pin, read_pins
 
 CACHE_VARIABLE = "GRAPHEMBED_CACHE"
-MIRROR_VARIABLE = "GRAPHEMBED_MAVEN_MIRROR"
 THREADS = 8
-TIMEOUT_SECONDS = 20
-
-
-@dataclass(frozen=True)
-class Pin:
-    """One jar: group:artifact:version[:classifier], and what its content must be."""
-
-    coordinate: str
-    size: int
-    sha256: str
-
-    @property
-    def filename(self) -> str:
-        # Two groups may use one artifact name, so the group is part of the file's name.
-        return self.coordinate.replace(":", "-") + ".jar"
-
-    def is_in(self, folder: Path) -> bool:
-        # A jar gets its name only once its sum is checked, so later starts need not hash it.
-        path = folder / self.filename
-        return path.is_file() and path.stat().st_size == self.size
-
-
-def read_pins(listing: Path) -> list[Pin]:
-    """Read a list that `scripts/pin_jars.py` wrote."""
-    lines = listing.read_text(encoding="utf-8").splitlines()
-    rows = [line.split() for line in lines if line.strip() and not line.startswith("#")]
-    return [Pin(coordinate, int(size), sha256) for coordinate, size, sha256 in rows]
 
 
 def cache_directory() -> Path:
@@ -83,62 +53,24 @@ def _mirror() -> str | None:
 
 
 def _fetch_missing(pins: list[Pin], folder: Path, mirror: str | None, context: Context) -> None:
+    from graphembed_service.localdb.download import Downloader
+
     # The largest go first, so that no thread is left alone with one at the end.
     missing = sorted((pin for pin in pins if not pin.is_in(folder)), key=lambda pin: -pin.size)
     total = sum(pin.size for pin in pins)
     done = total - sum(pin.size for pin in missing)
-    # jgo would print its own warning of a wrong sum beside our error.
-    logging.getLogger("jgo").addHandler(logging.NullHandler())
     staging = folder / "partial"
-    staging.mkdir(exist_ok=True)
+    # A fetch that was killed may have left half a jar there.
+    shutil.rmtree(staging, ignore_errors=True)
+    downloader = Downloader(staging, mirror)
     pool = ThreadPoolExecutor(THREADS)
     try:
-        fetches = {pool.submit(_fetch_one, pin, staging, mirror): pin for pin in missing}
+        fetches = {pool.submit(downloader.download, pin): pin for pin in missing}
         for fetch in as_completed(fetches):
             fetch.result().replace(folder / fetches[fetch].filename)
             done += fetches[fetch].size
             context.progress(done, total)
     finally:
         pool.shutdown(cancel_futures=True)
+        downloader.close()
         shutil.rmtree(staging, ignore_errors=True)
-
-
-def _fetch_one(pin: Pin, staging: Path, mirror: str | None, retries: int = 1) -> Path:
-    # A mirror's address may hold a password, and the libraries' errors quote it:
-    # so the messages name the variable, and the causes are dropped.
-    source = f"the mirror in {MIRROR_VARIABLE}" if mirror else "Maven Central"
-    remedy = f"set {MIRROR_VARIABLE} to {'another' if mirror else 'a'} mirror"
-    try:
-        path = _download(pin, Path(tempfile.mkdtemp(dir=staging)), mirror)
-    except (OSError, RuntimeError) as error:
-        # requests raises OSError too, but only the disk's errors carry a number.
-        if isinstance(error, OSError) and error.errno:
-            raise
-        if retries:
-            return _fetch_one(pin, staging, mirror, retries - 1)
-        if isinstance(error, RuntimeError):
-            problem = f"{pin.coordinate} was not served by {source}. Try again"
-        else:
-            problem = (
-                f"Cannot reach {source} to fetch Neo4j ({type(error).__name__}). Check the network"
-            )
-        raise DatabaseError(f"{problem}, or {remedy}.") from None
-    if hashlib.sha256(path.read_bytes()).hexdigest() != pin.sha256:
-        raise DatabaseError(
-            f"{pin.coordinate} from {source} has the wrong SHA-256 sum and was discarded. "
-            f"Try again, or {remedy}."
-        )
-    return path
-
-
-def _download(pin: Pin, empty_folder: Path, mirror: str | None) -> Path:
-    # jgo takes 0.3 s to import, and only the first start needs it.
-    from jgo.maven import MavenContext
-
-    maven = MavenContext(
-        repo_cache=empty_folder,
-        remote_repos={"mirror": mirror} if mirror else None,
-        timeout=TIMEOUT_SECONDS,
-    )
-    group, artifact, version, *classifier = pin.coordinate.split(":")
-    return maven.project(group, artifact).at_version(version).artifact(*classifier).resolve()

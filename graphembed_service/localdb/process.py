@@ -70,6 +70,11 @@ def launch(directory: Path, release: Release, jars: Path, heap: str) -> int:
             ) from error
     # Collects the exit status if we are still here by then, so that no zombie is left.
     Thread(target=child.wait, name="neo4j-reaper", daemon=True).start()
+    # A new process shows no arguments for an instant, and until it does we could not stop it.
+    for _ in range(100):
+        if child.returncode is not None or find_server(directory, child.pid):
+            break
+        time.sleep(0.01)
     return child.pid
 
 
@@ -110,8 +115,12 @@ def failure_cause(log: str) -> str:
 
     >>> failure_cause("ERROR Failed\n\tat a.B\nCaused by: java.net.BindException: In use.\n\tat c")
     'java.net.BindException: In use'
+    >>> failure_cause("Invalid maximum heap size\nError: A fatal exception has occurred.")
+    'Invalid maximum heap size'
     """
     lines = [line for line in log.splitlines() if line.strip() and not line[0].isspace()]
+    # Java's launcher follows the real cause with two lines that say nothing.
+    lines = [line for line in lines if not re.match(r"Error: (Could not create|A fatal)", line)]
     causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
     errors = [line for line in lines if re.search(r"ERROR|Exception|Error:", line)]
     return (causes or errors or lines or ["it left no message"])[-1].strip().rstrip(".")[:400]

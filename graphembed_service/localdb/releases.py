@@ -19,12 +19,19 @@ class Release:
         return Path(__file__).parent / "jars" / f"neo4j-{self.version}.txt"
 
 
+# Without this, a stop idles for 10 s after its connections have closed.
+_QUIET_PERIOD = "internal.dbms.bolt.netty_server_shutdown_quiet_period"
+
 RELEASES = (
-    Release("5.26.30", "org.neo4j.server.CommunityEntryPoint"),
+    Release("5.26.30", "org.neo4j.server.CommunityEntryPoint", {_QUIET_PERIOD: "0"}),
     Release(
         "2026.08.1",
         "org.neo4j.server.Neo4jCommunity",
-        {"dbms.fleet_manager.enabled": "false", "server.fleet_discovery.enabled": "false"},
+        {
+            "dbms.fleet_manager.enabled": "false",
+            "server.fleet_discovery.enabled": "false",
+            f"{_QUIET_PERIOD}_duration": "0s",
+        },
     ),
 )
 DEFAULT_VERSION = RELEASES[0].version
