@@ -38,6 +38,9 @@ def launch(directory: Path, release: Release, jars: Path, heap: str) -> int:
         str(JAVA),
         MARK,
         f"-Xmx{heap}",
+        # The jars are pinned by their sums, and verifying their bytecode slows every start.
+        "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:-BytecodeVerificationRemote",
         "-Dfile.encoding=UTF-8",
         "-Djava.awt.headless=true",
         *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED_PACKAGES),
