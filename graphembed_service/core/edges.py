@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
+from graphembed_service.core.arrays import Floats, Integers, Keys
 
 
 @dataclass(frozen=True)
 class EdgeList:
-    """Edge i runs from `keys[sources[i]]` to `keys[targets[i]]`. Keys are distinct, in any order."""
+    """Edge i runs from `keys[sources[i]]` to `keys[targets[i]]`. Nodes may be in any order."""
 
-    keys: NDArray[np.generic]
-    sources: NDArray[np.integer]
-    targets: NDArray[np.integer]
-    weights: NDArray[np.float64] | None = None
+    keys: Keys
+    sources: Integers
+    targets: Integers
+    weights: Floats | None = None
+    labels: Keys | None = None
+    """Each node's label, if it has one. Keys need only be distinct within a label."""

@@ -1,0 +1,51 @@
+"""What a method says of itself, and what it returns."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from graphembed_service.core.arrays import Floats
+from graphembed_service.core.graph import Graph
+
+
+class Geometry(StrEnum):
+    """How vectors are compared. It picks the placement of components, the index and the query."""
+
+    COSINE = "cosine"
+    EUCLIDEAN = "euclidean"
+    INNER_PRODUCT = "inner-product"
+    HYPERBOLIC = "hyperbolic"
+    """The Poincaré ball. Its points crowd near the rim, so they are kept as float64."""
+
+
+@dataclass(frozen=True)
+class Theory:
+    """A method as an encoder and decoder: vectors whose decoding is near the similarity."""
+
+    similarity: str
+    decoder: str
+    loss: str
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A solver's answer: a row for each node, and at most the configured number of columns."""
+
+    vectors: Floats
+    loss: float | None
+    stopped: str
+    """Why the solver stopped, in a few words."""
+    halves: bool = False
+    """Each row is a source half and then a target half, each `dimensions // 2` long when whole.
+    The edge from i to j is decoded as the inner product of i's source and j's target."""
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """A finite, non-zero vector for each node of `graph`, which holds the nodes with an edge."""
+
+    graph: Graph
+    vectors: Floats
+    geometry: Geometry
+    loss: float | None
+    stopped: str
+    halves: bool

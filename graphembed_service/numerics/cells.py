@@ -1,0 +1,53 @@
+"""Groups a graph's nodes into cells, so that a walk matrix can have a column for each cell.
+
+A sample of single nodes' columns is as cheap, but misses every node that lies further from the
+sample than a walk reaches. Cells cover them all.
+"""
+
+import numpy as np
+from numba import njit
+from scipy.sparse import csr_array
+
+from graphembed_service.core.arrays import Floats, Hashes, Integers
+from graphembed_service.numerics.random import keyed_noise
+
+
+def assign_cells(adjacency: csr_array, hashes: Hashes, count: int, seed: int) -> Integers:
+    """Return each node's cell, in a connected undirected graph with `count` or fewer cells.
+
+    Centres are drawn by the root of their degree and by their keys, so a small change to the
+    graph keeps nearly all of them. Every other node joins the nearest.
+    """
+    if len(hashes) <= count:
+        return np.arange(len(hashes))
+    degrees = adjacency @ np.ones(len(hashes))
+    luck = (keyed_noise(hashes, 2, seed, "cells").astype(np.float64) + 1) / 2
+    centres = np.argsort(luck[:, 0] / np.sqrt(degrees), kind="stable")[:count]
+    # A neighbour with few other ties says most about where a node belongs; luck breaks ties.
+    appeal = (1 + 1e-3 * luck[:, 1]) / degrees
+    indptr, indices = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int32)
+    return _grow(indptr, indices, adjacency.data, appeal, centres)
+
+
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+def _grow(
+    indptr: Integers, indices: Integers, weights: Floats, appeal: Floats, centres: Integers
+) -> Integers:
+    """Search breadth-first from all centres; a node follows its best tie to the level above."""
+    cells = np.zeros(len(appeal), np.int64)
+    depth = np.full(len(appeal), -1, np.int32)
+    queue = np.empty(len(appeal), np.int64)
+    for cell, centre in enumerate(centres):
+        cells[centre], depth[centre], queue[cell] = cell, 0, centre
+    head, tail = 0, len(centres)
+    while head < tail:
+        node, best = queue[head], 0.0
+        head += 1
+        for edge in range(indptr[node], indptr[node + 1]):
+            other = indices[edge]
+            if depth[other] < 0:
+                depth[other], queue[tail] = depth[node] + 1, other
+                tail += 1
+            elif depth[other] < depth[node] and weights[edge] * appeal[other] > best:
+                best, cells[node] = weights[edge] * appeal[other], cells[other]
+    return cells

@@ -1,0 +1,38 @@
+"""Random numbers that belong to a node's key, so that row order cannot change them."""
+
+import numpy as np
+from numba import njit
+
+from graphembed_service.core.arrays import Floats, Hashes
+from graphembed_service.numerics.blocks import map_rows
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def keyed_noise(hashes: Hashes, width: int, seed: int, purpose: str) -> Floats:
+    """Return a float32 row for each hash, uniform on (-1, 1) and never exactly zero.
+
+    Draws for different purposes are independent. A wider row starts with the narrower one.
+    """
+    salt = np.random.SeedSequence([seed, *purpose.encode()]).generate_state(1, np.uint64)
+    out = np.empty((len(hashes), width), np.float32)
+    return map_rows(lambda rows: _draw(hashes[rows] ^ salt, width), out)
+
+
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+def _draw(states: Hashes, width: int) -> Floats:
+    """Run a SplitMix64 generator (Steele, Lea and Flood, 2014) from each state."""
+    out = np.empty((len(states), width), np.float32)
+    for row in range(len(states)):
+        state = _mix(states[row])
+        for column in range(width):
+            bits = _mix(state + np.uint64(column + 1) * _GOLDEN) >> np.uint64(41)
+            out[row, column] = (np.int32(bits) + 0.5) * 2.0**-22 - 1
+    return out
+
+
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+def _mix(state: np.uint64) -> np.uint64:
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))

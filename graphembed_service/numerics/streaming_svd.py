@@ -1,0 +1,47 @@
+"""The leading singular vectors of a tall matrix that is only ever seen a few columns at a time."""
+
+import numpy as np
+
+from graphembed_service.core.arrays import Floats, Hashes
+from graphembed_service.numerics.blocks import gram, times
+from graphembed_service.numerics.canonical import canonical_basis, group_end
+
+
+class StreamingSVD:
+    """Keeps U Σ of the columns so far, cut to a little more than the rank wanted (Brand, 2002).
+
+    Fill the block that `next_columns` returns, then call `absorb`.
+    """
+
+    def __init__(self, n_rows: int, rank: int, batch: int) -> None:
+        self._rank = rank
+        # The spare directions let one that starts weak gather strength from later columns.
+        self._most_kept = rank + max(32, rank // 2)
+        self._memory = np.empty((n_rows, min(self._most_kept, n_rows) + batch), np.float32)
+        self._squares: Floats = np.empty(0)
+        self._filled = 0
+        self._energy = 0.0
+
+    def next_columns(self, count: int) -> Floats:
+        self._filled = len(self._squares) + count
+        return self._memory[:, len(self._squares) : self._filled]
+
+    def absorb(self) -> None:
+        kept, block = len(self._squares), self._memory[:, : self._filled]
+        products = gram(block, block)
+        self._energy += float(np.trace(products[kept:, kept:]))
+        squares, axes = np.linalg.eigh(products)
+        self._squares = squares[::-1][: self._most_kept]
+        times(block, axes[:, ::-1][:, : self._most_kept], out=block[:, : len(self._squares)])
+
+    def left_factor(self, hashes: Hashes, seed: int) -> tuple[Floats, float]:
+        """Return U √Σ, and the share of the matrix's squared norm that this rank leaves out."""
+        # Below this share of the largest, a float32 Gram matrix holds only rounding.
+        squares = self._squares[self._squares > 1e-7 * self._squares[0]]
+        if not len(squares):
+            return np.zeros((len(hashes), 1), np.float32), 0.0
+        rank = min(self._rank, len(squares))
+        end = group_end(squares, rank - 1)
+        factor = canonical_basis(squares[:end], self._memory[:, :end], rank, hashes, seed)
+        factor *= (squares[:rank] ** -0.25).astype(np.float32)
+        return factor, max(0.0, 1 - float(squares[:rank].sum()) / self._energy)
