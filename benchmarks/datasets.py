@@ -1,0 +1,76 @@
+"""Graphs for the benchmarks: public ones from the folder in GRAPHEMBED_DATA, and generated ones.
+
+That folder has a subfolder for each graph, with `edges.csv.gz` (source,target[,weight]) and,
+where labelled, `labels.csv.gz` (node,label).
+"""
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import connected_components
+
+from graphembed_service.core.arrays import Keys, Mask
+from graphembed_service.core.context import Context
+from graphembed_service.core.edges import EdgeList
+from graphembed_service.core.graph import Graph, entry_rows
+from graphembed_service.files.edge_list import read_edge_list
+
+LABELLED = ["cora", "citeseer", "ppi", "wikipedia", "blogcatalog", "facebook-pages", "dblp"]
+
+
+def folder(name: str) -> Path:
+    if "GRAPHEMBED_DATA" not in os.environ:
+        sys.exit("Set GRAPHEMBED_DATA to the folder of graphs; see docs/benchmarks.md.")
+    return Path(os.environ["GRAPHEMBED_DATA"]) / name
+
+
+def read_edges(name: str) -> EdgeList:
+    """Read a public graph, or generate `communities-N` or `grid-N` with about N nodes."""
+    kind, _, size = name.partition("-")
+    if kind in _GENERATORS and size.isdigit():
+        return _GENERATORS[kind](int(size))
+    return read_edge_list(folder(name) / "edges.csv.gz", Context())
+
+
+def simple_graph(name: str) -> Graph:
+    """Return the whole graph, undirected, with no weights and no self-loops."""
+    graph = Graph.from_edges(read_edges(name))
+    adjacency = graph.adjacency.copy()
+    adjacency.data[:] = adjacency.indices != entry_rows(adjacency)
+    adjacency.eliminate_zeros()
+    return replace(graph, adjacency=adjacency).without_lone_nodes()
+
+
+def largest_component(graph: Graph) -> Graph:
+    _, member = connected_components(graph.adjacency, directed=False)
+    return graph.subgraph(np.flatnonzero(member == np.bincount(member).argmax()))
+
+
+def read_labels(name: str, keys: Keys) -> Mask:
+    """Return a row for each key and a column for each label."""
+    table = pd.read_csv(folder(name) / "labels.csv.gz", dtype=str, keep_default_na=False)
+    return pd.crosstab(table["node"], table["label"]).reindex(keys, fill_value=0).to_numpy() > 0
+
+
+def _communities(size: int) -> EdgeList:
+    """Ten edges a node, heavy-tailed degrees, and 70% of edges within 50 communities."""
+    rng = np.random.default_rng(0)
+    activity = rng.pareto(2.5, size) + 1
+    sources, targets = rng.choice(size, (2, 10 * size), p=activity / activity.sum())
+    span = size // 50
+    local = np.minimum(sources // span * span + targets % span, size - 1)
+    return EdgeList(np.arange(size), sources, np.where(rng.random(10 * size) < 0.7, local, targets))
+
+
+def _grid(size: int) -> EdgeList:
+    side = round(size**0.5)
+    cells = np.arange(side * side).reshape(side, side)
+    sources = np.append(cells[:-1], cells[:, :-1])
+    return EdgeList(cells.ravel(), sources, np.append(cells[1:], cells[:, 1:]))
+
+
+_GENERATORS = {"communities": _communities, "grid": _grid}

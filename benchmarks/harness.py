@@ -1,0 +1,44 @@
+"""Timing and printing that the benchmarks share."""
+
+import multiprocessing
+import resource
+from collections.abc import Callable
+from statistics import median
+from time import perf_counter
+from typing import Any
+
+
+def timed(work: Callable[[], Any], once_above: float = 20) -> tuple[float, Any]:
+    """Return the median seconds of three runs, or of one if it is slow, and the last result."""
+    times: list[float] = []
+    while len(times) < 3 and not (times and times[0] > once_above):
+        started = perf_counter()
+        result = work()
+        times.append(perf_counter() - started)
+    return median(times), result
+
+
+def in_child(work: Callable[..., Any], *arguments: Any, limit: float) -> Any:
+    """Return `work(*arguments)` from a new process, or None if it takes over `limit` seconds."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        try:
+            return pool.apply_async(work, arguments).get(limit)
+        except multiprocessing.TimeoutError:
+            return None
+
+
+def peak_gigabytes() -> float:
+    """The most memory that this process has held (Linux counts it in kilobytes)."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def header(*names: str) -> None:
+    """Start a Markdown table."""
+    print()
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def row(*cells: object) -> None:
+    texts = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print("| " + " | ".join(texts) + " |", flush=True)

@@ -1,0 +1,127 @@
+"""What every embedding method shares: its parameters, its promises and the Python interface."""
+
+import logging
+from abc import abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
+
+from graphembed_service.core.arrays import Floats, Hashes, Keys
+from graphembed_service.core.context import Context
+from graphembed_service.core.embedding import Embedding, Fit, Geometry, Theory
+from graphembed_service.core.errors import ConvergenceError, DataError
+from graphembed_service.core.graph import Graph
+from graphembed_service.methods.components import embed_components
+from graphembed_service.methods.inputs import as_graph
+from graphembed_service.methods.placement import fill_out, place_by_direction
+from graphembed_service.numerics.threads import single_threaded_blas
+
+MOST_DIMENSIONS = 4096
+"""The longest vector that Neo4j indexes."""
+
+_log = logging.getLogger(__name__)
+
+
+class EmbeddingMethod(BaseModel):
+    """A method's fields are its parameters, in Python, in a job and on the command line."""
+
+    model_config = ConfigDict(extra="forbid", validate_assignment=True, allow_inf_nan=False)
+
+    name: ClassVar[str]
+    theory: ClassVar[Theory]
+    geometry: ClassVar[Geometry] = Geometry.COSINE
+
+    dimensions: int = Field(default=128, ge=1, le=MOST_DIMENSIONS)
+    """Length of each vector, however small the graph."""
+
+    seed: int = Field(default=0, ge=0)
+    """With the nodes' keys, it fixes every random choice."""
+
+    _fitted: tuple[Keys, Floats, Embedding] | None = PrivateAttr(default=None)
+
+    @abstractmethod
+    def embed_graph(self, graph: Graph, context: Context) -> Fit:
+        """Embed a graph in which every node has an edge."""
+
+    def follows_direction(self) -> bool:
+        """If not, the method is given a directed graph with opposite edges summed."""
+        return False
+
+    def embed(self, graph: Graph, context: Context) -> Embedding:
+        """Embed the nodes that have an edge."""
+        linked = graph.without_lone_nodes()
+        if not linked.n_nodes:
+            raise DataError("The graph has no edges, so there is nothing to embed.")
+        if lone := graph.n_nodes - linked.n_nodes:
+            context.note(f"Nodes with no edge get no vector; there are {lone:,}.")
+        seen = linked
+        if linked.directed and not self.follows_direction():
+            context.note(f"{self.name} needs a symmetric similarity, so it ignores direction.")
+            seen = linked.undirected()
+        with single_threaded_blas():
+            fit = self.embed_graph(seen, context)
+            if not np.isfinite(fit.vectors).all():
+                raise ConvergenceError(f"{self.name} overflowed. Narrow the range of the weights.")
+            vectors = fill_out(fit, self.geometry, linked.hashes, self.dimensions, self.seed)
+        return Embedding(linked, vectors, self.geometry, fit.loss, fit.stopped, fit.halves)
+
+    def fit(self, graph: Any, y: None = None, *, directed: bool | None = None) -> Self:
+        """Embed a square scipy or numpy array, a pandas edge table or a networkx graph.
+
+        A table is undirected unless `directed=True`; the others say which they are.
+        """
+        context = Context()
+        whole = as_graph(graph, directed, context)
+        embedding = self.embed(whole, context)
+        for note in context.notes:
+            _log.warning(note)
+        # Ranks, because the origins of a subgraph have gaps.
+        order = np.argsort(whole.origins)
+        rows = np.searchsorted(whole.origins[order], embedding.graph.origins)
+        vectors = np.zeros((whole.n_nodes, self.dimensions), embedding.vectors.dtype)
+        vectors[rows] = embedding.vectors
+        self._fitted = whole.keys[order], vectors, embedding
+        return self
+
+    def fit_transform(self, graph: Any, y: None = None, *, directed: bool | None = None) -> Floats:
+        """Fit, and return `embedding_`."""
+        return self.fit(graph, directed=directed).embedding_
+
+    @property
+    def nodes_(self) -> Keys:
+        """Each row's key: in a matrix's or networkx graph's own order, and sorted for a table."""
+        return self._result()[0]
+
+    @property
+    def embedding_(self) -> Floats:
+        """A row for each of `nodes_`. Only a node with no edge has a row of zeros."""
+        return self._result()[1]
+
+    @property
+    def loss_(self) -> float | None:
+        return self._result()[2].loss
+
+    @property
+    def stopped_(self) -> str:
+        return self._result()[2].stopped
+
+    def _result(self) -> tuple[Keys, Floats, Embedding]:
+        if self._fitted is None:
+            raise ValueError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._fitted
+
+
+class ComponentwiseMethod(EmbeddingMethod):
+    """A method whose definition holds within each connected component."""
+
+    @abstractmethod
+    def embed_component(self, graph: Graph, context: Context) -> Fit:
+        """Embed a connected graph of at least two nodes."""
+
+    def embed_graph(self, graph: Graph, context: Context) -> Fit:
+        return embed_components(graph, self.embed_component, self.place, context)
+
+    def place(self, fits: list[Fit], hashes: Hashes) -> Floats:
+        """Stack the components' vectors in one space. They come largest first, with a hash each."""
+        return place_by_direction(fits, hashes, self.dimensions, self.seed)

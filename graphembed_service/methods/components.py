@@ -1,0 +1,72 @@
+"""Embeds each connected component by itself, so that none uses up another's dimensions."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from graphembed_service.core.arrays import Floats, Hashes
+from graphembed_service.core.context import Context
+from graphembed_service.core.embedding import Fit
+from graphembed_service.core.graph import Graph
+
+EmbedComponent = Callable[[Graph, Context], Fit]
+Place = Callable[[list[Fit], Hashes], Floats]
+
+# Up to this size, components of one shape are common enough to be solved only once.
+_SHAPES_UP_TO = 16
+
+
+def embed_components(graph: Graph, embed: EmbedComponent, place: Place, context: Context) -> Fit:
+    """Return all components' vectors in one space, the sum of their losses, and why the
+    largest one's solver stopped."""
+    count, member = connected_components(graph.adjacency, directed=False)
+    if count == 1 and graph.n_nodes > 1:
+        return embed(graph, context)
+
+    # Largest first, and within a component still by key.
+    sizes = np.bincount(member)
+    order = np.lexsort((member, -sizes[member]))
+    bounds = np.append(0, np.cumsum(np.sort(sizes)[::-1])).tolist()
+    grouped = graph.subgraph(order)
+    quiet = Context(notes=context.notes)
+    by_shape: dict[bytes, Fit] = {}
+    fits = []
+    for start, stop in pairwise(bounds):
+        if stop - start == 1:
+            fits.append(Fit(np.zeros((1, 1), np.float32), None, "nothing to solve"))
+        elif stop - start > _SHAPES_UP_TO:
+            fits.append(embed(_component(grouped, start, stop), quiet if start else context))
+        else:
+            shape = b"".join(array.tobytes() for array in _entries(grouped, start, stop))
+            if shape not in by_shape:
+                by_shape[shape] = embed(_component(grouped, start, stop), quiet)
+            fits.append(by_shape[shape])
+        if len(fits) % 100 == 0:
+            context.progress(stop, graph.n_nodes)
+
+    placed = place(fits, grouped.hashes[bounds[:-1]])
+    losses = [fit.loss for fit in fits if fit.loss is not None]
+    return Fit(
+        placed[np.argsort(order)], sum(losses) if losses else None, fits[0].stopped, fits[0].halves
+    )
+
+
+def _entries(graph: Graph, start: int, stop: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    indptr = graph.adjacency.indptr[start : stop + 1]
+    entries = slice(indptr[0], indptr[-1])
+    return (
+        graph.adjacency.data[entries],
+        graph.adjacency.indices[entries] - start,
+        indptr - indptr[0],
+    )
+
+
+def _component(graph: Graph, start: int, stop: int) -> Graph:
+    size, rows = stop - start, slice(start, stop)
+    # A shared solution must not depend on whose keys it was found with.
+    hashes = graph.hashes[rows] if size > _SHAPES_UP_TO else np.arange(size, dtype=np.uint64)
+    adjacency = csr_array(_entries(graph, start, stop), shape=(size, size))
+    return Graph(adjacency, graph.directed, graph.keys[rows], hashes, graph.origins[rows])

@@ -1,0 +1,61 @@
+"""Laplacian eigenmaps."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+from scipy.sparse import diags_array
+
+from graphembed_service.core.context import Context
+from graphembed_service.core.embedding import Fit, Theory
+from graphembed_service.core.graph import Graph
+from graphembed_service.methods.base import ComponentwiseMethod
+from graphembed_service.numerics.eigensolver import top_eigenpairs
+from graphembed_service.numerics.sparse import normalize_by_degree
+
+
+class LaplacianEigenmaps(ComponentwiseMethod):
+    """Place strongly linked nodes close together (Belkin and Niyogi, 2003).
+
+    The coordinates are the eigenvectors of L z = λ D z with the smallest λ after the zero.
+
+    >>> path = np.eye(3, k=1) + np.eye(3, k=-1)
+    >>> method = LaplacianEigenmaps(dimensions=1).fit(path)
+    >>> abs(method.embedding_).round(2).ravel(), round(method.loss_, 6)
+    (array([0.71, 0.  , 0.71], dtype=float32), 1.0)
+    """
+
+    name: ClassVar = "laplacian-eigenmaps"
+    theory: ClassVar = Theory(
+        similarity="edge weight A[i, j]",
+        decoder="|z_i - z_j|^2",
+        loss="sum over edges of A[i, j] |z_i - z_j|^2, with Z'DZ = I and Z'D1 = 0",
+    )
+
+    laplacian: Literal["normalized", "unnormalized"] = "normalized"
+    """`unnormalized` solves L z = λ z, with Z'Z = I. Hubs make that much slower."""
+
+    tolerance: float = Field(default=5e-4, gt=0, lt=1)
+    """Largest residual accepted for an eigenpair, as a share of the largest λ returned."""
+
+    def embed_component(self, graph: Graph, context: Context) -> Fit:
+        # The Laplacian's bottom eigenvectors are the affinity's top ones, which a solver
+        # reaches by products alone, with no factorisation to store.
+        if self.laplacian == "normalized":
+            unit, masses = 1.0, graph.degrees
+            affinity = normalize_by_degree(graph.adjacency, masses)
+        else:
+            unit, masses = graph.degrees.max(), np.ones(graph.n_nodes)
+            affinity = (graph.adjacency + diags_array(unit - graph.degrees)) / unit
+        pairs = top_eigenpairs(
+            affinity,
+            min(self.dimensions, graph.n_nodes - 1),
+            # This one would give every node the same coordinate.
+            known=np.sqrt(masses / masses.sum())[:, None],
+            hashes=graph.hashes,
+            seed=self.seed,
+            tolerance=self.tolerance,
+            context=context,
+        )
+        coordinates = pairs.vectors * (masses**-0.5).astype(pairs.vectors.dtype)[:, None]
+        return Fit(coordinates, unit * float(np.sum(1 - pairs.values)), pairs.stopped)

@@ -1,0 +1,16 @@
+"""The methods by name."""
+
+from graphembed_service.methods.base import EmbeddingMethod
+from graphembed_service.methods.fastrp import FastRP
+from graphembed_service.methods.laplacian_eigenmaps import LaplacianEigenmaps
+from graphembed_service.methods.netmf import NetMF
+
+METHODS: dict[str, type[EmbeddingMethod]] = {
+    method.name: method
+    for method in (
+        NetMF,
+        LaplacianEigenmaps,
+        FastRP,
+    )
+}
+DEFAULT_METHOD = NetMF.name
