@@ -13,7 +13,7 @@ from graphembed_service.numerics.threads import parallel_map, slices
 
 _BITS = 64
 _SOURCES_PER_PIECE = 16
-_SOURCES_PER_REPORT = 1024
+_PIECES_PER_REPORT = 32
 
 
 def path_lengths(lengths: csr_array, sources: Integers, context: Context | None = None) -> Floats:
@@ -68,7 +68,7 @@ def _search(
     sources = sources.astype(np.int64)
     runs = slices(len(sources), step)
     most = 0
-    for batch in slices(len(runs), _SOURCES_PER_REPORT // _BITS):
+    for batch in slices(len(runs), _PIECES_PER_REPORT):
         results = parallel_map(
             lambda run: kernel(*arrays, sources[run], table, run.start) or 0, runs[batch]
         )
@@ -112,7 +112,7 @@ def _breadth_first(
                 fresh, before = bits & ~seen[other], arriving[other]
                 arriving[other] = before | fresh
                 found += np.uint64((fresh != 0) & (before == 0))
-        level, following, count = following, level, np.int64(found)
+        level, following, count = following, level, int(np.int64(found))
     return depth
 
 

@@ -1,0 +1,96 @@
+"""Classical scaling: the points whose inner products are nearest to B = -½ J D² J.
+
+D² holds the squared dissimilarities and J subtracts the mean (Torgerson, 1952).
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from graphembed_service.core.arrays import Floats, Hashes, Integers
+from graphembed_service.core.context import Context
+from graphembed_service.core.errors import ConvergenceError
+from graphembed_service.numerics.blocks import gram, map_rows, times
+from graphembed_service.numerics.canonical import canonical_basis, group_end
+from graphembed_service.numerics.random import keyed_noise
+
+_DENSE_ROWS = 1024
+_TOLERANCE = 1e-6
+_MOST_PASSES = 500
+# Below this share of the largest, an eigenvalue is the rounding of a float32 table.
+_NEGLIGIBLE = 3e-7
+
+
+def landmark_scaling(
+    table: Floats | Integers, landmarks: Integers, dimensions: int, hashes: Hashes, seed: int
+) -> tuple[Floats, float]:
+    """Scale the landmarks, and place all points by their distances to them.
+
+    Row i and column i of the table are the same point, and `landmarks` picks columns. If it
+    picks every point this is classical scaling; otherwise it is de Silva and Tenenbaum's (2004).
+    Also returns the typical length of what the coordinates leave out of a point.
+    """
+    squares = np.square(table[landmarks[:, None], landmarks], dtype=np.float64)
+    means = squares.mean(axis=0)
+    values, vectors = np.linalg.eigh((means + means[:, None] - squares - means.mean()) / 2)
+    values, vectors = values[::-1], vectors[:, ::-1]
+    axes = _axes(values, vectors, dimensions, hashes[landmarks], seed)
+    count = axes.shape[1]
+    projection = axes / (-2 * np.sqrt(values[:count]))
+    points = map_rows(
+        lambda rows: (np.square(table[rows, landmarks], dtype=np.float64) - means) @ projection,
+        np.empty((len(table), count), np.float32),
+    )
+    rest = np.abs(values[count:])
+    return points, float(rest[rest > _NEGLIGIBLE * values[0]].sum() / len(values)) ** 0.5
+
+
+def classical_scaling(
+    table: Floats | Integers, dimensions: int, hashes: Hashes, seed: int, context: Context
+) -> Floats:
+    """Return a column for each of B's largest positive eigenvalues, from the table's landmarks."""
+    size, pivots = table.shape
+    width = dimensions + max(8, dimensions // 4)
+    if pivots < size or size <= max(_DENSE_ROWS, 6 * width):
+        return landmark_scaling(table, np.arange(pivots), dimensions, hashes, seed)[0]
+
+    def multiply(block: Floats) -> Floats:
+        centred = block - block.mean(axis=0)
+        image = map_rows(
+            lambda rows: np.square(table[rows], dtype=np.float64) @ centred, np.empty_like(block)
+        )
+        return (image.mean(axis=0) - image) / 2
+
+    start = keyed_noise(hashes, width, seed, "start").astype(np.float64)
+    values, vectors = _top_eigenpairs(multiply, start, dimensions, context)
+    axes = _axes(values, vectors, dimensions, hashes, seed)
+    return (axes * np.sqrt(values[: axes.shape[1]])).astype(np.float32)
+
+
+def _axes(values: Floats, vectors: Floats, dimensions: int, hashes: Hashes, seed: int) -> Floats:
+    count = min(dimensions, int(np.count_nonzero(values > _NEGLIGIBLE * values[0])))
+    end = group_end(values, count - 1)
+    return canonical_basis(values[:end], vectors[:, :end], count, hashes, seed)
+
+
+def _top_eigenpairs(
+    multiply: Callable[[Floats], Floats], start: Floats, count: int, context: Context
+) -> tuple[Floats, Floats]:
+    """Block Lanczos with thick restarts, for a dense matrix with eigenvalues of both signs."""
+    width = start.shape[1]
+    basis = np.linalg.qr(start)[0]
+    image = multiply(basis)
+    for passes in range(_MOST_PASSES):
+        values, rotation = np.linalg.eigh(gram(basis, image))
+        values, rotation = values[::-1], rotation[:, ::-1]
+        vectors = times(basis, rotation[:, :width])
+        residuals = times(image, rotation[:, :width]) - vectors * values[:width]
+        if np.linalg.norm(residuals[:, :count], axis=0).max() <= _TOLERANCE * values[0]:
+            return values[:width], vectors
+        if basis.shape[1] >= 5 * width:
+            basis, image = (times(block, rotation[:, : 2 * width]) for block in (basis, image))
+        for _ in range(2):  # The residuals of converged pairs are rounding, in any direction.
+            residuals = np.linalg.qr(residuals - times(basis, gram(basis, residuals)))[0]
+        basis, image = np.hstack([basis, residuals]), np.hstack([image, multiply(residuals)])
+        context.progress(passes)
+    raise ConvergenceError("Classical MDS did not converge. Set pivots, or use solver='stress'.")
