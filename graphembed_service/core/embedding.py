@@ -16,6 +16,11 @@ class Geometry(StrEnum):
     HYPERBOLIC = "hyperbolic"
     """The Poincaré ball. Its points crowd near the rim, so they are kept as float64."""
 
+    @property
+    def is_indexed_by_distance(self) -> bool:
+        """Neo4j indexes by Euclidean distance or by cosine, and by nothing else."""
+        return self in {Geometry.EUCLIDEAN, Geometry.HYPERBOLIC}
+
 
 @dataclass(frozen=True)
 class Theory:

@@ -1,13 +1,15 @@
 """A graph in the one form that equal graphs share, whatever order they were read in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from graphembed_service.core.arrays import Floats, Hashes, Integers, Keys
+from graphembed_service.core.arrays import Floats, Hashes, Integers, Keys, Mask
 from graphembed_service.core.edges import EdgeList
 from graphembed_service.core.keys import describe_node, hash_keys, key_order
 from graphembed_service.core.weights import check_weights
@@ -87,6 +89,9 @@ class Graph:
         """Return the graph on these nodes, in the order given."""
         adjacency = self.adjacency[nodes][:, nodes]
         adjacency.sort_indices()
+        return self._with_nodes(nodes, adjacency)
+
+    def _with_nodes(self, nodes: Integers | slice, adjacency: csr_array) -> Self:
         return replace(
             self,
             adjacency=adjacency,
@@ -96,10 +101,42 @@ class Graph:
             labels=None if self.labels is None else self.labels[nodes],
         )
 
+    def subgraphs(self, groups: Sequence[Integers]) -> list[Self]:
+        """Return the graph on each of some disjoint groups of nodes, in time linear in all."""
+        sizes = [len(group) for group in groups]
+        grouped = self.subgraph(np.concatenate(groups))
+        member = np.repeat(np.arange(len(groups)), sizes)
+        adjacency = grouped.adjacency
+        adjacency.data[member[entry_rows(adjacency)] != member[adjacency.indices]] = 0
+        adjacency.eliminate_zeros()
+        return [grouped.block(start, stop) for start, stop in pairwise([0, *accumulate(sizes)])]
+
+    def block(self, start: int, stop: int) -> Self:
+        """Return the graph on a run of nodes that has no edge to any other node."""
+        size = stop - start
+        return self._with_nodes(
+            slice(start, stop), csr_array(self.block_entries(start, stop), shape=(size, size))
+        )
+
+    def block_entries(self, start: int, stop: int) -> tuple[Floats, Integers, Integers]:
+        """Return that graph's CSR arrays, which cost far less than the matrix."""
+        indptr = self.adjacency.indptr[start : stop + 1]
+        entries = slice(indptr[0], indptr[-1])
+        return (
+            self.adjacency.data[entries],
+            self.adjacency.indices[entries] - start,
+            indptr - indptr[0],
+        )
+
+    def has_edge(self) -> Mask:
+        found = np.diff(self.adjacency.indptr) > 0
+        if self.directed:
+            found[self.adjacency.indices] = True
+        return found
+
     def without_lone_nodes(self) -> Self:
-        has_edge = np.diff(self.adjacency.indptr) > 0
-        has_edge[self.adjacency.indices] = True
-        return self if has_edge.all() else self.subgraph(np.flatnonzero(has_edge))
+        linked = self.has_edge()
+        return self if linked.all() else self.subgraph(np.flatnonzero(linked))
 
     def describe(self, node: int) -> str:
         return describe_node(self.keys[node], None if self.labels is None else self.labels[node])

@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from graphembed_service.core.arrays import Keys, Mask
+from graphembed_service.core.arrays import Floats, Keys, Mask
 from graphembed_service.core.context import Context
 from graphembed_service.core.edges import EdgeList
 from graphembed_service.core.errors import DataError
@@ -16,17 +16,33 @@ from graphembed_service.core.keys import describe_node
 LEAST_WEIGHT, GREATEST_WEIGHT = 1e-30, 1e30
 """Past these, coordinates that scale with the weights leave the range of float32."""
 
+_NUMBER = (float, int, np.bool_, Real, Decimal)
+_ALL_NUMBERS = {"integer", "floating", "mixed-integer-float"}
+
 
 def read_weights(edges: EdgeList, values: Keys, context: Context) -> EdgeList:
-    """Attach weights of any type: None counts as 1, and what is not a number is an error."""
-    if pd.api.types.infer_dtype(values, skipna=False) not in {"integer", "floating"}:
-        missing = np.array([value is None for value in values], bool)
-        numeric = np.array([isinstance(v, Real | Decimal | np.bool_) for v in values], bool)
+    """Attach weights of any type, with None for a missing one."""
+    weights, missing = parse_weights(edges, values, None)
+    note_unweighted(int(missing.sum()), context)
+    return replace(edges, weights=weights)
+
+
+def parse_weights(edges: EdgeList, values: Keys, absent: object) -> tuple[Floats, Mask]:
+    """Return the weights, with 1 where the value is `absent`, and where that was."""
+    missing = np.zeros(len(values), bool)
+    if pd.api.types.infer_dtype(values, skipna=False) not in _ALL_NUMBERS:
+        missing[:] = [type(value) is type(absent) and value == absent for value in values]
+        numeric = np.array([isinstance(value, _NUMBER) for value in values], bool)
         _refuse(edges, values, ~(missing | numeric))
-        if missing.any():
-            context.note(f"Edges with no weight count as 1; there are {missing.sum():,}.")
-            values = np.where(missing, 1, values)
-    return replace(edges, weights=values.astype(np.float64))
+        values = np.where(missing, 1, values)
+    weights = values.astype(np.float64)
+    check_weights(replace(edges, weights=weights))
+    return weights, missing
+
+
+def note_unweighted(count: int, context: Context) -> None:
+    if count:
+        context.note(f"Edges with no weight count as 1; there are {count:,}.")
 
 
 def check_weights(edges: EdgeList) -> None:

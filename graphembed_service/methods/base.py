@@ -1,5 +1,6 @@
 """What every embedding method shares: its parameters, its promises and the Python interface."""
 
+import json
 import logging
 from abc import abstractmethod
 from typing import Any, ClassVar, Self
@@ -26,7 +27,9 @@ _log = logging.getLogger(__name__)
 class EmbeddingMethod(BaseModel):
     """A method's fields are its parameters, in Python, in a job and on the command line."""
 
-    model_config = ConfigDict(extra="forbid", validate_assignment=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", validate_assignment=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
 
     name: ClassVar[str]
     theory: ClassVar[Theory]
@@ -47,6 +50,18 @@ class EmbeddingMethod(BaseModel):
     def follows_direction(self) -> bool:
         """If not, the method is given a directed graph with opposite edges summed."""
         return False
+
+    @classmethod
+    def describe_parameters(cls) -> list[dict[str, Any]]:
+        defaults = cls().model_dump(mode="json")
+        return [
+            {
+                "name": name,
+                "default": json.dumps(defaults[name]),
+                "meaning": " ".join((field.description or "").split()),
+            }
+            for name, field in cls.model_fields.items()
+        ]
 
     def embed(self, graph: Graph, context: Context) -> Embedding:
         """Embed the nodes that have an edge."""

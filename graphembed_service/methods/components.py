@@ -1,10 +1,10 @@
 """Embeds each connected component by itself, so that none uses up another's dimensions."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from graphembed_service.core.arrays import Floats, Hashes
@@ -38,11 +38,13 @@ def embed_components(graph: Graph, embed: EmbedComponent, place: Place, context:
         if stop - start == 1:
             fits.append(Fit(np.zeros((1, 1), np.float32), None, "nothing to solve"))
         elif stop - start > _SHAPES_UP_TO:
-            fits.append(embed(_component(grouped, start, stop), quiet if start else context))
+            fits.append(embed(grouped.block(start, stop), quiet if start else context))
         else:
-            shape = b"".join(array.tobytes() for array in _entries(grouped, start, stop))
+            shape = b"".join(array.tobytes() for array in grouped.block_entries(start, stop))
             if shape not in by_shape:
-                by_shape[shape] = embed(_component(grouped, start, stop), quiet)
+                # A shared solution must not depend on whose keys it was found with.
+                hashes = np.arange(stop - start, dtype=np.uint64)
+                by_shape[shape] = embed(replace(grouped.block(start, stop), hashes=hashes), quiet)
             fits.append(by_shape[shape])
         if len(fits) % 100 == 0:
             context.progress(stop, graph.n_nodes)
@@ -52,21 +54,3 @@ def embed_components(graph: Graph, embed: EmbedComponent, place: Place, context:
     return Fit(
         placed[np.argsort(order)], sum(losses) if losses else None, fits[0].stopped, fits[0].halves
     )
-
-
-def _entries(graph: Graph, start: int, stop: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    indptr = graph.adjacency.indptr[start : stop + 1]
-    entries = slice(indptr[0], indptr[-1])
-    return (
-        graph.adjacency.data[entries],
-        graph.adjacency.indices[entries] - start,
-        indptr - indptr[0],
-    )
-
-
-def _component(graph: Graph, start: int, stop: int) -> Graph:
-    size, rows = stop - start, slice(start, stop)
-    # A shared solution must not depend on whose keys it was found with.
-    hashes = graph.hashes[rows] if size > _SHAPES_UP_TO else np.arange(size, dtype=np.uint64)
-    adjacency = csr_array(_entries(graph, start, stop), shape=(size, size))
-    return Graph(adjacency, graph.directed, graph.keys[rows], hashes, graph.origins[rows])

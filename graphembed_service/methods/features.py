@@ -119,7 +119,7 @@ def _as_table(values: Floats, name: str, graph: Graph) -> Floats:
 
 def _prepare(table: Floats, name: str, graph: Graph, context: Context) -> Floats:
     """Return the feature scaled and without gaps."""
-    known = ~np.isnan(table).any(axis=1)
+    known = np.asarray(~np.isnan(table).any(axis=1))
     if not known.any():
         raise DataError(f"No node with an edge has feature {name}. Check its name, or remove it.")
     scaled = _scale(table, known)

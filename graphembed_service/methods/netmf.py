@@ -11,7 +11,7 @@ from graphembed_service.core.embedding import Fit, Theory
 from graphembed_service.core.graph import Graph
 from graphembed_service.methods.base import ComponentwiseMethod
 from graphembed_service.numerics.blocks import map_rows, unit_rows
-from graphembed_service.numerics.cells import assign_cells
+from graphembed_service.numerics.cells import assign_cells, deal_cells
 from graphembed_service.numerics.product import SparseOperator
 from graphembed_service.numerics.sparse import transitions
 from graphembed_service.numerics.streaming_svd import StreamingSVD
@@ -68,19 +68,13 @@ class NetMF(ComponentwiseMethod):
         walk = SparseOperator(transitions(graph.adjacency))
         svd = StreamingSVD(graph.n_nodes, self.dimensions, min(_COLUMNS_PER_BATCH, len(volumes)))
 
-        # Batch b takes every n-th cell from b, so that each is a fair sample of all.
-        n_batches = -(-len(volumes) // _COLUMNS_PER_BATCH)
-        columns, batches = np.divmod(cells, n_batches)
-        for batch in range(n_batches):
-            block = svd.next_columns(len(volumes[batch::n_batches]))
-            members = np.flatnonzero(batches == batch)
-            block[:] = 0
-            block[members, columns[members]] = np.minimum(
-                volumes.sum() / volumes[cells[members]], 1e30
-            )
-            self._walk_and_log(walk, block, importance[batch::n_batches].astype(np.float32))
+        batches = deal_cells(cells, _COLUMNS_PER_BATCH)
+        for done, batch in enumerate(batches, start=1):
+            rarity = np.minimum(volumes.sum() / volumes[cells[batch.members]], 1e30)
+            block = batch.mark(svd.next_columns(batch.width), rarity)
+            self._walk_and_log(walk, block, importance[batch.cells].astype(np.float32))
             svd.absorb()
-            context.progress(batch + 1, n_batches)
+            context.progress(done, len(batches))
 
         vectors, loss = svd.left_factor(graph.hashes, self.seed)
         return Fit(_center(vectors) if self.center else vectors, loss, "closed form")

@@ -14,3 +14,10 @@ METHODS: dict[str, type[EmbeddingMethod]] = {
     )
 }
 DEFAULT_METHOD = NetMF.name
+
+SUITS = {
+    "netmf": "Most jobs: similar nodes, classification, clusters. The best vectors in our tests",
+    "laplacian-eigenmaps": "Meshes, roads, dense communities; the few smoothest coordinates",
+    "fastrp": "Very large or fast-changing graphs, where time matters more than quality",
+}
+"""When to choose each; docs/methods.md has the measurements."""

@@ -4,6 +4,8 @@ A sample of single nodes' columns is as cheap, but misses every node that lies f
 sample than a walk reaches. Cells cover them all.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
@@ -27,6 +29,35 @@ def assign_cells(adjacency: csr_array, hashes: Hashes, count: int, seed: int) ->
     appeal = (1 + 1e-3 * luck[:, 1]) / degrees
     indptr, indices = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int32)
     return _grow(indptr, indices, adjacency.data, appeal, centres)
+
+
+@dataclass(frozen=True)
+class CellBatch:
+    """Some of the cells, which get a column each in one block."""
+
+    cells: slice
+    width: int
+    members: Integers
+    columns: Integers
+
+    def mark(self, block: Floats, values: Floats | float = 1.0) -> Floats:
+        """Fill the block with zeros, but for each member's value in its cell's column."""
+        block[:] = 0
+        block[self.members, self.columns] = values
+        return block
+
+
+def deal_cells(cells: Integers, widest: int) -> list[CellBatch]:
+    """Deal the cells into batches like cards, so that each batch is a fair sample of all."""
+    n_cells = int(cells.max()) + 1
+    count = -(-n_cells // widest)
+    columns, hands = np.divmod(cells, count)
+    batches = []
+    for hand in range(count):
+        members = np.flatnonzero(hands == hand)
+        width = len(range(hand, n_cells, count))
+        batches.append(CellBatch(slice(hand, None, count), width, members, columns[members]))
+    return batches
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]

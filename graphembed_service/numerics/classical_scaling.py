@@ -36,11 +36,7 @@ def landmark_scaling(
     values, vectors = values[::-1], vectors[:, ::-1]
     axes = _axes(values, vectors, dimensions, hashes[landmarks], seed)
     count = axes.shape[1]
-    projection = axes / (-2 * np.sqrt(values[:count]))
-    points = map_rows(
-        lambda rows: (np.square(table[rows, landmarks], dtype=np.float64) - means) @ projection,
-        np.empty((len(table), count), np.float32),
-    )
+    points = _triangulate(table, landmarks, means, values[:count], axes)
     rest = np.abs(values[count:])
     return points, float(rest[rest > _NEGLIGIBLE * values[0]].sum() / len(values)) ** 0.5
 
@@ -48,23 +44,37 @@ def landmark_scaling(
 def classical_scaling(
     table: Floats | Integers, dimensions: int, hashes: Hashes, seed: int, context: Context
 ) -> Floats:
-    """Return a column for each of B's largest positive eigenvalues, from the table's landmarks."""
-    size, pivots = table.shape
+    """Return a column for each of B's largest positive eigenvalues, with the pivots as landmarks."""
+    pivots = table.shape[1]
     width = dimensions + max(8, dimensions // 4)
-    if pivots < size or size <= max(_DENSE_ROWS, 6 * width):
+    if pivots <= max(_DENSE_ROWS, 6 * width):
         return landmark_scaling(table, np.arange(pivots), dimensions, hashes, seed)[0]
 
-    def multiply(block: Floats) -> Floats:
-        centred = block - block.mean(axis=0)
-        image = map_rows(
-            lambda rows: np.square(table[rows], dtype=np.float64) @ centred, np.empty_like(block)
+    def squares_times(block: Floats) -> Floats:
+        return map_rows(
+            lambda rows: np.square(table[rows], dtype=np.float64) @ block, np.empty_like(block)
         )
+
+    def multiply(block: Floats) -> Floats:
+        image = squares_times(block - block.mean(axis=0))
         return (image.mean(axis=0) - image) / 2
 
-    start = keyed_noise(hashes, width, seed, "start").astype(np.float64)
+    start = keyed_noise(hashes[:pivots], width, seed, "start").astype(np.float64)
     values, vectors = _top_eigenpairs(multiply, start, dimensions, context)
-    axes = _axes(values, vectors, dimensions, hashes, seed)
-    return (axes * np.sqrt(values[: axes.shape[1]])).astype(np.float32)
+    axes = _axes(values, vectors, dimensions, hashes[:pivots], seed)
+    means = squares_times(np.full(pivots, 1 / pivots))
+    return _triangulate(table, slice(None), means, values[: axes.shape[1]], axes)
+
+
+def _triangulate(
+    table: Floats | Integers, columns: Integers | slice, means: Floats, values: Floats, axes: Floats
+) -> Floats:
+    """Project each point's row of B on the eigenvectors; a landmark so gets its own row of V √Λ."""
+    projection = (axes - axes.mean(axis=0)) / (-2 * np.sqrt(values))
+    return map_rows(
+        lambda rows: (np.square(table[rows, columns], dtype=np.float64) - means) @ projection,
+        np.empty((len(table), len(values)), np.float32),
+    )
 
 
 def _axes(values: Floats, vectors: Floats, dimensions: int, hashes: Hashes, seed: int) -> Floats:

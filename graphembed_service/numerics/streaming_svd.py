@@ -40,8 +40,14 @@ class StreamingSVD:
         squares = self._squares[self._squares > 1e-7 * self._squares[0]]
         if not len(squares):
             return np.zeros((len(hashes), 1), np.float32), 0.0
-        rank = min(self._rank, len(squares))
-        end = group_end(squares, rank - 1)
-        factor = canonical_basis(squares[:end], self._memory[:, :end], rank, hashes, seed)
-        factor *= (squares[:rank] ** -0.25).astype(np.float32)
-        return factor, max(0.0, 1 - float(squares[:rank].sum()) / self._energy)
+        factor = left_factor(squares, self._memory, self._rank, hashes, seed)
+        return factor, max(0.0, 1 - float(squares[: self._rank].sum()) / self._energy)
+
+
+def left_factor(squares: Floats, scaled: Floats, rank: int, hashes: Hashes, seed: int) -> Floats:
+    """Return up to `rank` columns of U √Σ in a canonical basis, given Σ² > 0 and U Σ."""
+    rank = min(rank, len(squares))
+    end = group_end(squares, rank - 1)
+    factor = canonical_basis(squares[:end], scaled[:, :end], rank, hashes, seed)
+    factor *= (squares[:rank] ** -0.25).astype(factor.dtype)
+    return factor

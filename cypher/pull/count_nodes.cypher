@@ -1,0 +1,3 @@
+MATCH (n:{{label}})
+WHERE {{condition}}
+RETURN count(n)

@@ -1,0 +1,2 @@
+MATCH (record:_GraphEmbedJob {job: $job, property: $property})
+DELETE record

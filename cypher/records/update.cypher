@@ -1,0 +1,2 @@
+MERGE (record:_GraphEmbedJob {job: $job, property: $property})
+SET record += $values

@@ -1,0 +1,2 @@
+// Whether any node has both labels.
+RETURN EXISTS { (:{{label}}:{{other}}) }

@@ -1,0 +1,3 @@
+from graphembed_service.cli.main import main
+
+main()

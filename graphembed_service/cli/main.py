@@ -1,0 +1,63 @@
+"""The `graphembed` command. Commands import what they need when called, so that help is quick."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from cyclopts import App, CycloptsError, Parameter
+
+from graphembed_service.cli import db, demo, embed, methods, queries, run
+from graphembed_service.cli.output import complain
+from graphembed_service.core.errors import GraphEmbedError
+
+app = App(
+    name="graphembed",
+    help="Keep node embeddings in Neo4j fresh.",
+    version=lambda: version("graphembed"),
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+COMMANDS = [
+    demo.demo,
+    run.run,
+    queries.similar,
+    queries.recommend,
+    queries.score,
+    embed.embed,
+    methods.methods,
+]
+for position, command in enumerate(COMMANDS):
+    app.command(command, sort_key=position)
+app.command(db.app)
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Run a command and return its exit code: 0 done, 1 failed, 2 bad usage or configuration."""
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        complain(f"{error} See --help.")
+        return 2
+    except GraphEmbedError as error:
+        complain(str(error))
+        return error.exit_code
+    except MemoryError:
+        complain("Out of memory. Use fewer dimensions, a smaller graph or a larger machine.")
+        return 1
+    except KeyboardInterrupt:
+        complain("Interrupted. It is safe to run the command again.")
+        return 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would flush again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
+
+
+def main() -> None:
+    # The driver logs each retry; what does not heal reaches the user as an error of ours.
+    logging.getLogger("neo4j").addHandler(logging.NullHandler())
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(execute(sys.argv[1:]))

@@ -1,0 +1,51 @@
+"""Samples how well the live indexes find the vectors that were just written."""
+
+import numpy as np
+import pandas as pd
+
+from graphembed_service.analysis.recall import recall_at
+from graphembed_service.core.arrays import Floats
+from graphembed_service.core.context import Context
+from graphembed_service.core.embedding import Geometry
+from graphembed_service.jobs.compute import Vectors
+from graphembed_service.numerics.blocks import row_norms
+from graphembed_service.store.database import Database
+from graphembed_service.store.search import probe_index
+
+_QUERIES, _TOP = 24, 10
+_WORRYING = 0.9
+
+
+def sample_recall(
+    database: Database, indexes: dict[str, str], vectors: Vectors, context: Context
+) -> float:
+    """Return the lowest recall@10 of the indexes, against an exact search by their own measure."""
+    recalls = []
+    for label, index in indexes.items():
+        rows = np.flatnonzero(vectors.nodes.labels == label)
+        if not len(rows):
+            continue
+        values = vectors.values if len(rows) == len(vectors.values) else vectors.values[rows]
+        queries = values[:: -(-len(rows) // _QUERIES)].astype(np.float32)
+        answers = probe_index(database, index, queries, _TOP)
+        # A node that is not among ours, such as one with the user's own vector, is not a miss.
+        ours = pd.Index(vectors.nodes.ids[rows], dtype=object)
+        scores = _scores(queries, values, vectors.geometry)
+        found = [ours.get_indexer(pd.Index(ids, dtype=object)) for ids in answers]
+        found = [
+            np.where(nodes < 0, best, nodes)
+            for nodes, best in zip(found, scores.argmax(axis=1), strict=True)
+        ]
+        recalls.append(recall := recall_at(_TOP, scores, found))
+        if recall < _WORRYING:
+            context.note(
+                f"The index {index} found only {recall:.0%} of the true neighbours in a sample. "
+                "Drop it and run the job again to rebuild it, or ask it for more candidates."
+            )
+    return min(recalls)
+
+
+def _scores(queries: Floats, values: Floats, geometry: Geometry) -> Floats:
+    if geometry.is_indexed_by_distance:
+        return np.array([1 / (1 + row_norms(values - query) ** 2) for query in queries])
+    return queries @ values.T / np.outer(row_norms(queries), row_norms(values))

@@ -1,0 +1,158 @@
+"""Runs statements, with retries and timeouts, and turns the driver's errors into ours."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import neo4j
+from neo4j import exceptions
+
+from graphembed_service.core.errors import ConfigurationError, DatabaseError
+from graphembed_service.store.credentials import Credentials
+from graphembed_service.store.statements import Cypher
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Transaction = neo4j.ManagedTransaction
+
+OLDEST_SERVER = (5, 26)
+# A client that is paused or cut off must not keep its locks.
+WRITE_TIMEOUT_SECONDS = 60
+# Enough to keep the server busy while this process packs and unpacks.
+_CONNECTIONS = 3
+
+
+class TooLargeError(DatabaseError):
+    """The transaction needs more memory than the server has for it. A smaller one may pass."""
+
+
+class StatementError(DatabaseError):
+    """The server rejected a statement's text, or a value that it met."""
+
+
+class Database:
+    """One database of a server. The driver stays the caller's to close."""
+
+    def __init__(self, driver: neo4j.Driver, name: str | None = None) -> None:
+        self._driver, self._name = driver, name
+        # In a cluster, this lets each read see our earlier writes.
+        self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+        with _translated_errors(), self._session() as session:
+            agent = session.run("RETURN 1").consume().server.agent
+        self.version = tuple(map(int, re.findall(r"\d+", agent)[1:3]))  # From "Neo4j/5.26.30".
+        if self.version < OLDEST_SERVER:
+            raise DatabaseError(f"The server is {agent}. graphembed needs Neo4j 5.26 or later.")
+
+    def read(self, statement: Cypher, /, **parameters: Any) -> list[Any]:
+        """Return the statement's rows, run in read mode."""
+        return self.transact(lambda tx: list(tx.run(statement, parameters)), writes=False)
+
+    def write(self, statement: Cypher, /, **parameters: Any) -> list[Any]:
+        return self.transact(lambda tx: list(tx.run(statement, parameters)), writes=True)
+
+    def explain(self, statement: Cypher, /, **parameters: Any) -> tuple[bool, list[str]]:
+        """Plan a statement without running it; return whether it only reads, and its columns."""
+
+        def plan(transaction: Transaction) -> tuple[bool, list[str]]:
+            result = transaction.run(f"EXPLAIN {statement}", parameters)
+            columns = list(result.keys())
+            return result.consume().query_type == "r", columns
+
+        return self.transact(plan, writes=False)
+
+    def transact(self, work: Callable[[Transaction], Result], *, writes: bool) -> Result:
+        """Run `work` in one transaction. It runs again after a deadlock or a lost connection."""
+
+        @neo4j.unit_of_work(timeout=WRITE_TIMEOUT_SECONDS if writes else None)
+        def attempt(transaction: Transaction) -> Result:
+            try:
+                return work(transaction)
+            except exceptions.Neo4jError as error:
+                # The driver would retry these unchanged until it gives up.
+                if _is_too_large(error):
+                    raise _translate(error) from None
+                raise
+
+        with _translated_errors(), self._session() as session:
+            return (session.execute_write if writes else session.execute_read)(attempt)
+
+    def _session(self) -> neo4j.Session:
+        return self._driver.session(
+            database=self._name,
+            bookmark_manager=self._bookmarks,
+            fetch_size=10_000,
+            # Such as that our own labels do not exist yet; the driver would log each.
+            notifications_min_severity="OFF",
+        )
+
+
+@contextmanager
+def connect(credentials: Credentials) -> Iterator[Database]:
+    login = (credentials.username, credentials.password) if credentials.password else None
+    try:
+        driver = neo4j.GraphDatabase.driver(
+            credentials.uri, auth=login, connection_timeout=10, telemetry_disabled=True
+        )
+    except (exceptions.ConfigurationError, ValueError):
+        raise ConfigurationError(
+            f"NEO4J_URI is {credentials.uri!r}, which is no Bolt address. It should look like "
+            "neo4j://HOST:7687 or neo4j+s://HOST."
+        ) from None
+    with driver:
+        try:
+            database = Database(driver, credentials.database)
+        except DatabaseError as error:
+            raise DatabaseError(f"{credentials.uri}: {error}") from None
+        except ValueError as error:  # How the driver reports a name that does not resolve.
+            raise DatabaseError(f"{one_line(error)}. Check NEO4J_URI.") from None
+        yield database
+
+
+def concurrently(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """Yield `work(item)` in order, with a few running at once."""
+    pool = ThreadPoolExecutor(_CONNECTIONS)
+    try:
+        yield from pool.map(work, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def one_line(error: Exception) -> str:
+    text = error.message if isinstance(error, exceptions.Neo4jError) else str(error)
+    return (text or "no reason given").strip().splitlines()[0].rstrip(".:")
+
+
+@contextmanager
+def _translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except (exceptions.Neo4jError, exceptions.DriverError) as error:
+        raise _translate(error) from error
+
+
+def _is_too_large(error: Exception) -> bool:
+    code = getattr(error, "code", None) or ""
+    return any(part in code for part in ("OutOfMemory", "TransactionMemoryLimit"))
+
+
+def _translate(error: Exception) -> Exception:
+    code, reason = getattr(error, "code", None) or "", one_line(error)
+    if isinstance(error, exceptions.AuthError) or "AuthenticationRateLimit" in code:
+        return DatabaseError("Neo4j refused the login. Check NEO4J_USERNAME and NEO4J_PASSWORD.")
+    if isinstance(error, exceptions.DriverError):
+        return DatabaseError(
+            f"Cannot reach Neo4j ({reason}). Check that it is running and that NEO4J_URI is right."
+        )
+    if "DatabaseNotFound" in code:
+        return ConfigurationError(f"{reason}. Check NEO4J_DATABASE.")
+    if _is_too_large(error):
+        return TooLargeError(f"Neo4j ran out of memory: {reason}. Give it a larger heap.")
+    if "TimedOut" in code or "LockClientStopped" in code:
+        return DatabaseError(
+            "A transaction timed out, most likely waiting for another's locks. Run the job again."
+        )
+    if ".Statement." in code:
+        return StatementError(f"{reason}.")
+    return DatabaseError(f"Neo4j refused the work: {reason}.")
