@@ -4,20 +4,21 @@ from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
-from scipy.sparse import diags_array
 
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Fit, Theory
 from graphembed_service.core.graph import Graph
 from graphembed_service.methods.base import ComponentwiseMethod
+from graphembed_service.methods.similarities import SimilarityMethod
 from graphembed_service.numerics.eigensolver import top_eigenpairs
-from graphembed_service.numerics.sparse import normalize_by_degree
+from graphembed_service.numerics.linear_map import ImplicitMap, SparseMap
 
 
-class LaplacianEigenmaps(ComponentwiseMethod):
+class LaplacianEigenmaps(SimilarityMethod, ComponentwiseMethod):
     """Place strongly linked nodes close together (Belkin and Niyogi, 2003).
 
     The coordinates are the eigenvectors of L z = λ D z with the smallest λ after the zero.
+    L = D - S and D holds the row sums of S. The loss sees only the symmetric part of S.
 
     >>> path = np.eye(3, k=1) + np.eye(3, k=-1)
     >>> method = LaplacianEigenmaps(dimensions=1).fit(path)
@@ -27,9 +28,9 @@ class LaplacianEigenmaps(ComponentwiseMethod):
 
     name: ClassVar = "laplacian-eigenmaps"
     theory: ClassVar = Theory(
-        similarity="edge weight A[i, j]",
+        similarity="S[i, j]: the edge weight, or the chosen similarity",
         decoder="|z_i - z_j|^2",
-        loss="sum over edges of A[i, j] |z_i - z_j|^2, with Z'DZ = I and Z'D1 = 0",
+        loss="sum over pairs of S[i, j] |z_i - z_j|^2, with Z'DZ = I and Z'D1 = 0",
     )
 
     laplacian: Literal["normalized", "unnormalized"] = "normalized"
@@ -39,16 +40,21 @@ class LaplacianEigenmaps(ComponentwiseMethod):
     """Largest residual accepted for an eigenpair, as a share of the largest λ returned."""
 
     def embed_component(self, graph: Graph, context: Context) -> Fit:
+        similarity = self.similarity_matrix(graph, context)
+        if isinstance(similarity, ImplicitMap):
+            similarity = similarity.symmetric_part()
+        degrees = similarity.row_sums()
         # The Laplacian's bottom eigenvectors are the affinity's top ones, which a solver
         # reaches by products alone, with no factorisation to store.
         if self.laplacian == "normalized":
-            unit, masses = 1.0, graph.degrees
-            affinity = normalize_by_degree(graph.adjacency, masses)
+            unit, masses = 1.0, degrees
+            affinity = similarity.scaled(masses**-0.5, masses**-0.5)
         else:
-            unit, masses = graph.degrees.max(), np.ones(graph.n_nodes)
-            affinity = (graph.adjacency + diags_array(unit - graph.degrees)) / unit
+            unit, masses = degrees.max(), np.ones(graph.n_nodes)
+            shrink = masses * unit**-0.5
+            affinity = similarity.scaled(shrink, shrink).plus_diagonal(1 - degrees / unit)
         pairs = top_eigenpairs(
-            affinity,
+            affinity.matrix if isinstance(affinity, SparseMap) else affinity,
             min(self.dimensions, graph.n_nodes - 1),
             # This one would give every node the same coordinate.
             known=np.sqrt(masses / masses.sum())[:, None],

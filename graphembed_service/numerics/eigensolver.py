@@ -15,6 +15,7 @@ from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConvergenceError
 from graphembed_service.numerics.canonical import canonical_basis, group_end
 from graphembed_service.numerics.chebyshev import filter_steps, growth_rate
+from graphembed_service.numerics.linear_map import ImplicitMap
 from graphembed_service.numerics.random import keyed_noise
 from graphembed_service.numerics.row_kernel import PANEL_WIDTH
 from graphembed_service.numerics.shift_invert import ShiftInverted, separator_size
@@ -35,7 +36,7 @@ class Eigenpairs:
 
 
 def top_eigenpairs(
-    matrix: csr_array,
+    matrix: csr_array | ImplicitMap,
     count: int,
     *,
     known: Floats,
@@ -134,6 +135,8 @@ class _Iteration:
         operator.recur(subspace.active, filter_steps(cut, degree), out=subspace.active)
 
     def _factorising_pays(self, degree: float) -> bool:
+        if isinstance(self.subspace.matrix, ImplicitMap):
+            return False
         # A pass of solves costs about 150 products on a path, and more as the separators grow.
         if degree < 150 or 1 - self.last_value > 1e-2:
             return False

@@ -1,11 +1,13 @@
 """A block of vectors that filters push towards a symmetric matrix's top eigenvectors."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 
 from graphembed_service.core.arrays import Floats
 from graphembed_service.numerics.blocks import gram, sum_over_rows, times
 from graphembed_service.numerics.chebyshev import growth_rate
+from graphembed_service.numerics.linear_map import ImplicitMap
 from graphembed_service.numerics.product import SparseOperator
 
 
@@ -16,14 +18,15 @@ class Subspace:
     which include those, have converged and take no further part in the work.
     """
 
-    def __init__(self, matrix: csr_array, known: Floats, start: Floats) -> None:
+    def __init__(self, matrix: csr_array | ImplicitMap, known: Floats, start: Floats) -> None:
         self.matrix = matrix
         self.known = known
         self.locked = known.shape[1]
         self.vectors = np.hstack([known, start], dtype=start.dtype)
-        self.operator = SparseOperator(matrix, start.dtype)
+        self.operator = _operator(matrix, start.dtype)
         # What random vectors would give, without the cost of finding out.
-        self.values: Floats = np.full(self.vectors.shape[1], matrix.diagonal().mean(), np.float64)
+        mean = 0 if isinstance(matrix, ImplicitMap) else matrix.diagonal().mean()
+        self.values: Floats = np.full(self.vectors.shape[1], mean, np.float64)
         self.residuals: Floats = np.ones(self.vectors.shape[1])
         self.values[: self.locked], self.residuals[: self.locked] = 1, 0
 
@@ -37,7 +40,7 @@ class Subspace:
 
     def use_double_precision(self) -> None:
         if self.vectors.dtype != np.float64:
-            self.operator = SparseOperator(self.matrix, np.float64)
+            self.operator = _operator(self.matrix, np.float64)
             self.vectors = self.vectors.astype(np.float64)
             self.locked = self.known.shape[1]
             self.vectors[:, : self.locked] = self.known
@@ -87,3 +90,7 @@ class Subspace:
                 break
             times(block, whitening, out=block)
         return whitening
+
+
+def _operator(matrix: csr_array | ImplicitMap, dtype: DTypeLike) -> SparseOperator | ImplicitMap:
+    return matrix if isinstance(matrix, ImplicitMap) else SparseOperator(matrix, dtype)
