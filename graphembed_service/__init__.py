@@ -5,18 +5,44 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from graphembed_service.core.errors import GraphEmbedError as GraphEmbedError
+    from graphembed_service.jobs.job import Job as Job
+    from graphembed_service.jobs.job_file import load_job as load_job
+    from graphembed_service.jobs.pipeline import run_job as run_job
+    from graphembed_service.jobs.queries import recommend as recommend
+    from graphembed_service.jobs.queries import score_pair as score_pair
+    from graphembed_service.jobs.queries import similar as similar
+    from graphembed_service.methods.factorization import GraphFactorization as GraphFactorization
     from graphembed_service.methods.fastrp import FastRP as FastRP
+    from graphembed_service.methods.graph_level import GraphEmbedding as GraphEmbedding
+    from graphembed_service.methods.grarep import GraRep as GraRep
     from graphembed_service.methods.laplacian_eigenmaps import (
         LaplacianEigenmaps as LaplacianEigenmaps,
     )
+    from graphembed_service.methods.mds import MDS as MDS
     from graphembed_service.methods.netmf import NetMF as NetMF
+    from graphembed_service.store.credentials import Credentials as Credentials
+    from graphembed_service.store.database import Database as Database
+    from graphembed_service.store.database import connect as connect
 
 # Imported on first use, so that the command starts without numpy and numba.
 _HOMES = {
+    "Credentials": "store.credentials",
+    "Database": "store.database",
     "FastRP": "methods.fastrp",
+    "GraRep": "methods.grarep",
     "GraphEmbedError": "core.errors",
+    "GraphEmbedding": "methods.graph_level",
+    "GraphFactorization": "methods.factorization",
+    "Job": "jobs.job",
     "LaplacianEigenmaps": "methods.laplacian_eigenmaps",
+    "MDS": "methods.mds",
     "NetMF": "methods.netmf",
+    "connect": "store.database",
+    "load_job": "jobs.job_file",
+    "recommend": "jobs.queries",
+    "run_job": "jobs.pipeline",
+    "score_pair": "jobs.queries",
+    "similar": "jobs.queries",
 }
 __all__ = list(_HOMES)
 

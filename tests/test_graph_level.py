@@ -214,7 +214,7 @@ def test_labels_keep_equal_keys_in_slots_of_their_own():
 def test_concatenation_too_large_for_the_machine_is_refused_with_the_number(monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=10**8))
 
-    with pytest.raises(ConfigurationError, match=r"20 graphs over 900 keys need 0\.3 GB"):
+    with pytest.raises(ConfigurationError, match=r"20 graphs over 900 keys needs about 0\.3 GB"):
         sign("concatenated", [nx.path_graph(900)] * 20, dimensions=4096)
 
 

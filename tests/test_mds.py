@@ -239,7 +239,7 @@ def test_pass_limit_is_reported():
 def test_table_that_cannot_fit_is_refused_with_its_size(monkeypatch):
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=8e9))
 
-    with pytest.raises(ConfigurationError, match=r"needs 40\.0 GB.*Lower pivots"):
+    with pytest.raises(ConfigurationError, match=r"needs about 40\.0 GB.*Lower pivots"):
         MDS(dimensions=2, pivots=100_000).fit(sparse.eye_array(100_000, k=1))
 
 

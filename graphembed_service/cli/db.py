@@ -112,7 +112,8 @@ def load(
     with connect_to(server) as database, working() as context:
         if not append and (count := count_nodes(database, label)):
             raise ConfigurationError(
-                f"There are {count:,} {label} nodes already. Choose another --label, or add these edges with --append."
+                f"There are {count:,} {label} nodes already. Choose another --label, or add "
+                "these edges with --append."
             )
         edges = columns.read(file, context)
         with context.phase("load"):

@@ -46,9 +46,8 @@ def demo(*, keep: Path | None = None, as_json: Json = False) -> None:
         print_json({"run": asdict(report), "similar": list(map(asdict, rankings))})
         return
 
-    print(
-        f"A made-up shop in Neo4j {server.version}, which knows only who bought what. The job:\n\n{JOB_FILE}"
-    )
+    print(f"A made-up shop in Neo4j {server.version}, which knows only who bought what. The job:")
+    print(f"\n{JOB_FILE}")
     print_report(report)
     for ranking in rankings:
         print(f"\n$ graphembed similar shop {shlex.quote(ranking.key)} --top 5")

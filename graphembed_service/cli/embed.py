@@ -24,7 +24,7 @@ def embed(
     *,
     output: Annotated[Path, Parameter(alias="-o", allow_leading_hyphen=True)],
     method: str = "netmf",
-    dimensions: int = 128,
+    dimensions: int | None = None,
     directed: bool = False,
     columns: Columns = DEFAULT_COLUMNS,
     as_json: Json = False,
@@ -39,7 +39,7 @@ def embed(
     method
         `graphembed methods` lists them.
     dimensions
-        The length of each vector.
+        The length of each vector; by default the method's own choice, 128 for netmf.
     directed
         Edges run from source to target.
     parameters
@@ -51,7 +51,8 @@ def embed(
     from graphembed_service.jobs.settings import make_method
 
     given = {name: _value(text) for name, text in parameters.items()}
-    chosen = make_method({**given, "name": method, "dimensions": dimensions})
+    given |= {} if dimensions is None else {"dimensions": dimensions}
+    chosen = make_method({**given, "name": method})
     check_output(output)
     if output.exists() and file.exists() and output.samefile(file):
         raise ConfigurationError(f"--output would overwrite the input, {file}. Name another file.")
@@ -69,7 +70,7 @@ def embed(
                 {
                     "output": output,
                     "method": chosen.name,
-                    "dimensions": dimensions,
+                    "dimensions": chosen.dimensions,
                     "nodes": graph.n_nodes,
                     "edges": graph.n_edges,
                     "embedded": embedding.graph.n_nodes,
@@ -80,7 +81,7 @@ def embed(
                 }
             )
             return
-        fit = f"{chosen.name}, {dimensions} dimensions; {describe_fit(embedding.loss, embedding.stopped)}"
+        fit = describe_fit(chosen.name, chosen.dimensions, embedding.loss, embedding.stopped)
         print_table(
             ("Graph", f"{graph.n_nodes:,} nodes, {graph.n_edges:,} edges"),
             [

@@ -44,8 +44,9 @@ def describe_timings(timings: dict[str, float]) -> str:
     return f"{sum(timings.values()):.2f} s: {phases}"
 
 
-def describe_fit(loss: float | None, stopped: str) -> str:
-    return stopped if loss is None else f"{stopped}, loss {loss:.6g}"
+def describe_fit(method: str, dimensions: int, loss: float | None, stopped: str) -> str:
+    ending = stopped if loss is None else f"{stopped}, loss {loss:.6g}"
+    return f"{method}, {dimensions} dimensions; {ending}"
 
 
 def _plain(text: str) -> str:

@@ -50,7 +50,7 @@ def run(
 
 
 def print_report(report: "RunReport") -> None:
-    fit = f"{report.method}, {report.dimensions} dimensions; {describe_fit(report.loss, report.stopped)}"
+    fit = describe_fit(report.method, report.dimensions, report.loss, report.stopped)
     rows = [("Graph", f"{report.nodes:,} nodes, {report.edges:,} edges"), ("Fit", fit)]
     if report.vectors is None:
         rows.append(

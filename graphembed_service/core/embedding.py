@@ -6,6 +6,9 @@ from enum import StrEnum
 from graphembed_service.core.arrays import Floats
 from graphembed_service.core.graph import Graph
 
+MOST_DIMENSIONS = 4096
+"""The longest vector that Neo4j indexes."""
+
 
 class Geometry(StrEnum):
     """How vectors are compared. It picks the placement of components, the index and the query."""

@@ -8,11 +8,10 @@ import numpy as np
 
 from graphembed_service.core.arrays import Floats
 from graphembed_service.core.context import Context
-from graphembed_service.core.embedding import Geometry
+from graphembed_service.core.embedding import MOST_DIMENSIONS, Geometry
 from graphembed_service.core.errors import DataError, enumerate_some
 from graphembed_service.core.keys import hash_keys, key_order
 from graphembed_service.jobs.job import Groups, Job
-from graphembed_service.methods.base import MOST_DIMENSIONS
 from graphembed_service.methods.features import join_features
 from graphembed_service.numerics.twins import spread_twins
 from graphembed_service.store.database import Database
@@ -66,7 +65,8 @@ def embed_groups(
         owners = owners.take(order[[key in members for key in owners.keys[order]]])
     if not len(owners.ids):
         raise DataError(
-            f"No {groups.label} has a value of {groups.by!r} as its {groups.key}. Create the groups' nodes."
+            f"No {groups.label} has a value of {groups.by!r} as its {groups.key}. "
+            "Create the groups' nodes."
         )
     if orphans := sorted(map(repr, members.keys() - set(owners.keys))):
         context.note(

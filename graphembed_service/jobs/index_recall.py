@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from graphembed_service.analysis.recall import recall_at
-from graphembed_service.core.arrays import Floats
+from graphembed_service.core.arrays import Floats, Mask
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Geometry
 from graphembed_service.jobs.compute import Vectors
@@ -17,12 +17,12 @@ _WORRYING = 0.9
 
 
 def sample_recall(
-    database: Database, indexes: dict[str, str], vectors: Vectors, context: Context
+    database: Database, indexes: dict[str, str], vectors: Vectors, stored: Mask, context: Context
 ) -> float:
     """Return the lowest recall@10 of the indexes, against an exact search by their own measure."""
     recalls = []
     for label, index in indexes.items():
-        rows = np.flatnonzero(vectors.nodes.labels == label)
+        rows = np.flatnonzero(stored & (vectors.nodes.labels == label))
         if not len(rows):
             continue
         values = vectors.values if len(rows) == len(vectors.values) else vectors.values[rows]

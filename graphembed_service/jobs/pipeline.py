@@ -12,7 +12,6 @@ from graphembed_service.jobs.compute import Vectors, embed_groups, embed_nodes
 from graphembed_service.jobs.index_recall import sample_recall
 from graphembed_service.jobs.job import Job
 from graphembed_service.numerics.blocks import row_norms
-from graphembed_service.store.credentials import read_credentials
 from graphembed_service.store.database import Database, connect
 from graphembed_service.store.index import build_indexes, index_settings
 from graphembed_service.store.ledger import update_record
@@ -62,7 +61,7 @@ def run_job(
     write. `take_over` replaces values and vector indexes on the property that are not the job's.
     """
     if database is None:
-        with connect(read_credentials()) as database:
+        with connect() as database:
             options = {"force": force, "dry_run": dry_run, "take_over": take_over}
             return run_job(job, database, context=context, **options)
     context, target = context or Context(), job.target()
@@ -98,7 +97,7 @@ def run_job(
 
     space = _space(job, vectors)
     with context.phase("write"):
-        counts = publish(
+        counts, stored = publish(
             database,
             target,
             survey,
@@ -121,7 +120,7 @@ def run_job(
         recall = None
         if counts.written or counts.removed:
             recall = outcome["indexRecall"] = sample_recall(
-                database, survey.index_names, vectors, context
+                database, survey.index_names, vectors, stored, context
             )
         update_record(database, target, **outcome)
     return replace(report, vectors=counts, index_recall=recall)

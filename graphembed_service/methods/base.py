@@ -3,6 +3,7 @@
 import json
 import logging
 from abc import abstractmethod
+from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,16 +11,16 @@ from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
 
 from graphembed_service.core.arrays import Floats, Hashes, Keys
 from graphembed_service.core.context import Context
-from graphembed_service.core.embedding import Embedding, Fit, Geometry, Theory
+from graphembed_service.core.decoder import Decoder, edge_decoder
+from graphembed_service.core.embedding import MOST_DIMENSIONS, Embedding, Fit, Geometry, Theory
 from graphembed_service.core.errors import ConvergenceError, DataError
 from graphembed_service.core.graph import Graph
 from graphembed_service.methods.components import embed_components
-from graphembed_service.methods.inputs import as_graph
+from graphembed_service.methods.features import FeatureSettings, check_joinable, join_features
+from graphembed_service.methods.inputs import as_features, as_graph
 from graphembed_service.methods.placement import fill_out, place_by_direction
+from graphembed_service.numerics.decoders import decode, softmax
 from graphembed_service.numerics.threads import single_threaded_blas
-
-MOST_DIMENSIONS = 4096
-"""The longest vector that Neo4j indexes."""
 
 _log = logging.getLogger(__name__)
 
@@ -81,27 +82,55 @@ class EmbeddingMethod(BaseModel):
             vectors = fill_out(fit, self.geometry, linked.hashes, self.dimensions, self.seed)
         return Embedding(linked, vectors, self.geometry, fit.loss, fit.stopped, fit.halves)
 
-    def fit(self, graph: Any, y: None = None, *, directed: bool | None = None) -> Self:
+    def fit(
+        self, graph: Any, y: None = None, *, directed: bool | None = None, features: Any = None
+    ) -> Self:
         """Embed a square scipy or numpy array, a pandas edge table or a networkx graph.
 
-        A table is undirected unless `directed=True`; the others say which they are.
+        A table is undirected unless `directed=True`; the others say which they are. `features`
+        are smoothed and joined to the vectors: an array with a row for each of `nodes_`, or a
+        pandas table indexed by key, each of whose columns is scaled by itself.
         """
         context = Context()
         whole = as_graph(graph, directed, context)
-        embedding = self.embed(whole, context)
-        for note in context.notes:
-            _log.warning(note)
         # Ranks, because the origins of a subgraph have gaps.
         order = np.argsort(whole.origins)
+        tables = as_features(features, whole.keys[order])
+        if tables:
+            check_joinable(self.geometry)
+        embedding = self.embed(whole, context)
         rows = np.searchsorted(whole.origins[order], embedding.graph.origins)
-        vectors = np.zeros((whole.n_nodes, self.dimensions), embedding.vectors.dtype)
+        linked = [table[rows] for table in tables.values()]
+        embedding = join_features(embedding, linked, FeatureSettings(), context, list(tables))
+        for note in context.notes:
+            _log.warning(note)
+        vectors = np.zeros((whole.n_nodes, embedding.vectors.shape[1]), embedding.vectors.dtype)
         vectors[rows] = embedding.vectors
         self._fitted = whole.keys[order], vectors, embedding
         return self
 
-    def fit_transform(self, graph: Any, y: None = None, *, directed: bool | None = None) -> Floats:
+    def fit_transform(
+        self, graph: Any, y: None = None, *, directed: bool | None = None, features: Any = None
+    ) -> Floats:
         """Fit, and return `embedding_`."""
-        return self.fit(graph, directed=directed).embedding_
+        return self.fit(graph, directed=directed, features=features).embedding_
+
+    def score_pairs(self, pairs: Iterable[tuple[Any, Any]], decoder: str | None = None) -> Floats:
+        """Decode pairs of keys, by the method's own decoder unless another is named.
+
+        `softmax` is the second node's probability among all but the first.
+        """
+        embedding = self._result()[2]
+        rows = {key: row for row, key in enumerate(embedding.graph.keys.tolist())}
+        try:
+            ends = np.array([(rows[a], rows[b]) for a, b in pairs], np.int64).reshape(-1, 2).T
+        except KeyError as error:
+            raise DataError(f"Node {error} has no vector. Name nodes that have an edge.") from None
+        chosen = edge_decoder(embedding.geometry, embedding.halves, decoder)
+        if chosen is Decoder.SOFTMAX:
+            own = edge_decoder(embedding.geometry, embedding.halves)
+            return softmax(own, embedding.vectors, *ends)
+        return decode(chosen, *embedding.vectors[ends])
 
     @property
     def nodes_(self) -> Keys:

@@ -10,10 +10,9 @@ from scipy.sparse.csgraph import connected_components
 
 from graphembed_service.core.arrays import Floats, Mask
 from graphembed_service.core.context import Context
-from graphembed_service.core.embedding import Embedding, Geometry
+from graphembed_service.core.embedding import MOST_DIMENSIONS, Embedding, Geometry
 from graphembed_service.core.errors import ConfigurationError, DataError
 from graphembed_service.core.graph import Graph
-from graphembed_service.methods.base import MOST_DIMENSIONS
 from graphembed_service.numerics.blocks import add_unit_rows, map_rows, row_norms
 from graphembed_service.numerics.gaps import fill_gaps
 from graphembed_service.numerics.product import SparseOperator

@@ -6,16 +6,17 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-import psutil
 from pydantic import BaseModel, ConfigDict, Field
 from scipy.sparse import issparse
 
 from graphembed_service.core.arrays import Floats, Integers
 from graphembed_service.core.context import Context
-from graphembed_service.core.errors import ConfigurationError, DataError
+from graphembed_service.core.embedding import MOST_DIMENSIONS
+from graphembed_service.core.errors import DataError
 from graphembed_service.core.graph import Graph
 from graphembed_service.core.keys import as_keys, key_order
-from graphembed_service.methods.base import MOST_DIMENSIONS, EmbeddingMethod
+from graphembed_service.core.memory import require_memory
+from graphembed_service.methods.base import EmbeddingMethod
 from graphembed_service.methods.fastrp import FastRP
 from graphembed_service.methods.inputs import as_graph
 from graphembed_service.methods.signatures import pooled_signatures, spectral_signatures
@@ -130,13 +131,11 @@ def _batches(graphs: Sequence[Graph]) -> Iterator[list[int]]:
 def _concatenate(graphs: Sequence[Graph], method: EmbeddingMethod, context: Context) -> Floats:
     slots, n_slots = _slots(graphs)
     shape = (len(graphs), n_slots, method.dimensions)
-    needed, memory = 4 * np.prod(shape, dtype=float), psutil.virtual_memory().total
-    if needed > memory / 2:
-        raise ConfigurationError(
-            f"{len(graphs):,} graphs over {n_slots:,} keys need {needed / 1e9:,.1f} GB when "
-            f"concatenated, and the machine has {memory / 1e9:.1f} GB. Lower the dimensions, or "
-            "use the pooled signature."
-        )
+    require_memory(
+        4 * float(np.prod(shape, dtype=float)),
+        f"Concatenating {len(graphs):,} graphs over {n_slots:,} keys",
+        "Lower the dimensions, or use the pooled signature.",
+    )
     vectors = np.zeros(shape, np.float32)
     for position, graph in enumerate(graphs):
         vectors[position, slots[position]] = _node_vectors(graph, method, context)

@@ -7,16 +7,15 @@ from itertools import groupby
 from typing import ClassVar, Literal
 
 import numpy as np
-import psutil
 from pydantic import Field
 from scipy.sparse import csr_array
 
 from graphembed_service.core.arrays import Floats, Hashes
 from graphembed_service.core.context import Context
-from graphembed_service.core.embedding import Fit, Theory
-from graphembed_service.core.errors import ConfigurationError
+from graphembed_service.core.embedding import MOST_DIMENSIONS, Fit, Theory
 from graphembed_service.core.graph import Graph
-from graphembed_service.methods.base import MOST_DIMENSIONS, ComponentwiseMethod
+from graphembed_service.core.memory import require_memory
+from graphembed_service.methods.base import ComponentwiseMethod
 from graphembed_service.numerics.blocks import row_norms, unit_rows
 from graphembed_service.numerics.cell_steps import CellSteps
 from graphembed_service.numerics.cells import assign_cells
@@ -77,11 +76,7 @@ class GraRep(ComponentwiseMethod):
         size, widest = graph.n_nodes, self._ranks(graph.directed)[0]
         needed = 4 * size * (3 * self.dimensions + 3 * widest + 400)
         needed += 50 * min(size, self.columns) ** 2
-        if needed > (memory := psutil.virtual_memory().total):
-            raise ConfigurationError(
-                f"grarep needs about {needed / 1e9:,.1f} GB for {size:,} nodes, and the machine "
-                f"has {memory / 1e9:.1f} GB. Lower the dimensions or the columns."
-            )
+        require_memory(needed, f"grarep on {size:,} nodes", "Lower the dimensions or the columns.")
         return super().embed_graph(graph, context)
 
     def embed_component(self, graph: Graph, context: Context) -> Fit:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from graphembed_service.core.arrays import Floats, Keys
 from graphembed_service.core.context import Context
 from graphembed_service.core.edge_columns import choose_columns
 from graphembed_service.core.edges import EdgeList
@@ -39,6 +40,26 @@ def as_graph(data: Any, directed: bool | None, context: Context) -> Graph:
             "edges or a networkx graph."
         )
     return graph.undirected() if directed is False else graph
+
+
+def as_features(data: Any, keys: Keys) -> dict[str, Floats]:
+    """Return each feature by name, with a row for each key and NaN where a table lacks one."""
+    if data is None:
+        return {}
+    if isinstance(data, pd.DataFrame | pd.Series):
+        table = pd.DataFrame(data).reindex(pd.Index(keys, dtype=object, tupleize_cols=False))
+        try:
+            return {
+                str(name): column.to_numpy(float, na_value=np.nan) for name, column in table.items()
+            }
+        except (TypeError, ValueError) as error:
+            raise DataError(f"Features must be numbers: {error}. Drop that column.") from None
+    if len(array := np.atleast_1d(data)) != len(keys):
+        raise DataError(
+            f"There are {len(array):,} rows of features for {len(keys):,} nodes. Give one for "
+            "each node, or a pandas table indexed by key."
+        )
+    return {"array": array}
 
 
 def _matrix_graph(matrix: Any) -> Graph:

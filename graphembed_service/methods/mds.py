@@ -4,15 +4,15 @@ from dataclasses import replace
 from typing import ClassVar, Literal
 
 import numpy as np
-import psutil
 from pydantic import Field
 from scipy.sparse import csr_array
 
 from graphembed_service.core.arrays import Floats, Hashes
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Fit, Geometry, Theory
-from graphembed_service.core.errors import ConfigurationError, DataError
+from graphembed_service.core.errors import DataError
 from graphembed_service.core.graph import Graph, entry_rows
+from graphembed_service.core.memory import require_memory
 from graphembed_service.methods.base import ComponentwiseMethod
 from graphembed_service.methods.packing import place_by_translation
 from graphembed_service.numerics.classical_scaling import classical_scaling, landmark_scaling
@@ -159,11 +159,8 @@ class MDS(ComponentwiseMethod):
 
     def _check_memory(self, size: int, pivots: int) -> None:
         needed = 4 * size * (pivots + 4 * min(self.dimensions, size))
-        if needed > 1e8 and needed > (memory := psutil.virtual_memory().total):
-            raise ConfigurationError(
-                f"mds needs {needed / 1e9:,.1f} GB for {size:,} nodes and {pivots:,} pivots, and "
-                f"this machine has {memory / 1e9:,.1f} GB. Lower pivots or dimensions."
-            )
+        work = f"mds on {size:,} nodes and {pivots:,} pivots"
+        require_memory(needed, work, "Lower pivots or dimensions.")
 
     def _start(self, known: Dissimilarities, hashes: Hashes) -> Floats:
         size, pivots = known.table.shape

@@ -13,6 +13,9 @@ from graphembed_service.numerics.threads import slices
 # A component with more nodes has near neighbours of its own wherever it is turned to.
 _SMALL = 200
 _ROOMY_DIMENSIONS = 32
+# Spread over all axes, thousands of components give an HNSW index nothing to steer by, and it
+# then misses a sixth of their own members. In this many, strangers' cosines stay near 0.6.
+_OFFSET_DIMENSIONS = 24
 _NUMBERS_PER_BATCH = 4_000_000
 
 
@@ -43,7 +46,7 @@ def _place(parts: list[Floats], hashes: Hashes, dimensions: int, seed: int, stay
     if stays:
         done, row = 1, len(parts[0])
         placed[:row, : parts[0].shape[1]] = parts[0]
-    reach = _reach(len(parts), dimensions)
+    reach = _reach(len(parts), min(dimensions, _OFFSET_DIMENSIONS))
     for (size, width), run in groupby(part.shape for part in parts[done:]):
         count = len(list(run))
         for batch in slices(count, max(1, _NUMBERS_PER_BATCH // (size * dimensions))):
@@ -84,8 +87,10 @@ def _reach(count: int, dimensions: int) -> float:
 
 
 def _random_axes(hashes: Hashes, count: int, dimensions: int, seed: int) -> Floats:
-    """Return `count` orthonormal rows for each hash."""
+    """Return `count` orthonormal rows for each hash. The last one suits an offset."""
     noise = keyed_noise(hashes, count * dimensions, seed, "axes").reshape(-1, count, dimensions)
+    noise[:, 0, :-_OFFSET_DIMENSIONS] = 0
     axes, triangle = np.linalg.qr(noise.transpose(0, 2, 1))
     # QR would make every first axis start with a negative number.
-    return axes.transpose(0, 2, 1) * np.sign(np.diagonal(triangle, axis1=1, axis2=2))[:, :, None]
+    signs = np.sign(np.diagonal(triangle, axis1=1, axis2=2))
+    return (axes.transpose(0, 2, 1) * signs[:, :, None])[:, ::-1]

@@ -1,8 +1,11 @@
 """The methods by name."""
 
 from graphembed_service.methods.base import EmbeddingMethod
+from graphembed_service.methods.factorization import GraphFactorization
 from graphembed_service.methods.fastrp import FastRP
+from graphembed_service.methods.grarep import GraRep
 from graphembed_service.methods.laplacian_eigenmaps import LaplacianEigenmaps
+from graphembed_service.methods.mds import MDS
 from graphembed_service.methods.netmf import NetMF
 
 METHODS: dict[str, type[EmbeddingMethod]] = {
@@ -11,6 +14,9 @@ METHODS: dict[str, type[EmbeddingMethod]] = {
         NetMF,
         LaplacianEigenmaps,
         FastRP,
+        GraRep,
+        MDS,
+        GraphFactorization,
     )
 }
 DEFAULT_METHOD = NetMF.name
@@ -19,5 +25,8 @@ SUITS = {
     "netmf": "Most jobs: similar nodes, classification, clusters. The best vectors in our tests",
     "laplacian-eigenmaps": "Meshes, roads, dense communities; the few smoothest coordinates",
     "fastrp": "Very large or fast-changing graphs, where time matters more than quality",
+    "grarep": "Directed graphs and dense ones; keeps each walk length in coordinates of its own",
+    "mds": "Layouts and maps, where a distance between vectors should be a distance in the graph",
+    "factorization": "Recommendations and missing edges; any similarity, such as Katz or Jaccard",
 }
 """When to choose each; docs/methods.md has the measurements."""

@@ -98,7 +98,7 @@ class CellSteps:
         return SparseOperator(self._transitions.T.tocsr())
 
     def _by_cell(self, values: np.ndarray) -> Floats:
-        return np.bincount(self._cells, values)
+        return np.asarray(np.bincount(self._cells, values), np.float64)
 
 
 def _powers_of_ones(matrix: csr_array, steps: list[int]) -> dict[int, Floats]:

@@ -44,7 +44,7 @@ def landmark_scaling(
 def classical_scaling(
     table: Floats | Integers, dimensions: int, hashes: Hashes, seed: int, context: Context
 ) -> Floats:
-    """Return a column for each of B's largest positive eigenvalues, with the pivots as landmarks."""
+    """Return a column for each of B's largest positive eigenvalues; pivots are the landmarks."""
     pivots = table.shape[1]
     width = dimensions + max(8, dimensions // 4)
     if pivots <= max(_DENSE_ROWS, 6 * width):

@@ -42,7 +42,8 @@ def factorize_dense(
     squares, axes = np.linalg.eigh(matrix @ matrix.T)
     # Smaller ones are the rounding of the product, or of a logarithm that should be 0.
     real = np.flatnonzero(squares > max(1e-13 * squares[-1], 1e-24))[::-1]
-    source, loss = np.zeros((len(matrix), 0)), 0.0
+    source: Floats = np.zeros((len(matrix), 0))
+    loss = 0.0
     if len(real):
         squares = squares[real]
         source = left_factor(squares, axes[:, real] * np.sqrt(squares), rank, hashes, seed)

@@ -29,14 +29,12 @@ def spread_twins(vectors: Floats, hashes: Hashes, geometry: Geometry) -> Floats:
     # A Euclidean index scores 1 / (1 + d²), so what it tells apart does not grow with length.
     lengths = row_norms(vectors)
     if geometry is Geometry.EUCLIDEAN:
-        lengths[:] = min(1, np.median(lengths))
+        lengths[:] = min(1, float(np.median(lengths)))
     dimensions = vectors.shape[1]
     with single_threaded_blas():
         shadows = times(vectors, keyed_noise(np.arange(dimensions, dtype=np.uint64), 6, 0, "twins"))
-    cells = np.round(shadows / (_CELL * lengths[:, None])).astype(np.int64).view(np.uint64)
-    groups, _ = pd.factorize(
-        sum(pd.util.hash_array(cell + np.uint64(axis << 48)) for axis, cell in enumerate(cells.T))
-    )
+    cells = np.round(shadows / (_CELL * lengths[:, None])).astype(np.int64)
+    groups, _ = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(cells), index=False))
     crowded = np.flatnonzero(np.bincount(groups)[groups] > CROWD)
     if len(crowded):
         width = min(_SHIFT_DIMENSIONS, dimensions)

@@ -10,7 +10,7 @@ import neo4j
 from neo4j import exceptions
 
 from graphembed_service.core.errors import ConfigurationError, DatabaseError
-from graphembed_service.store.credentials import Credentials
+from graphembed_service.store.credentials import Credentials, read_credentials
 from graphembed_service.store.statements import Cypher
 
 Item = TypeVar("Item")
@@ -89,9 +89,13 @@ class Database:
 
 
 @contextmanager
-def connect(credentials: Credentials) -> Iterator[Database]:
+def connect(credentials: Credentials | None = None) -> Iterator[Database]:
+    """Open a database; by default the one in the NEO4J_* variables."""
+    credentials = credentials or read_credentials()
     login = (credentials.username, credentials.password) if credentials.password else None
     try:
+        if credentials.uri.startswith("http"):  # The driver has a preview of this.
+            raise ValueError
         driver = neo4j.GraphDatabase.driver(
             credentials.uri, auth=login, connection_timeout=10, telemetry_disabled=True
         )
@@ -105,6 +109,8 @@ def connect(credentials: Credentials) -> Iterator[Database]:
             database = Database(driver, credentials.database)
         except DatabaseError as error:
             raise DatabaseError(f"{credentials.uri}: {error}") from None
+        except ConfigurationError:
+            raise
         except ValueError as error:  # How the driver reports a name that does not resolve.
             raise DatabaseError(f"{one_line(error)}. Check NEO4J_URI.") from None
         yield database
@@ -153,6 +159,6 @@ def _translate(error: Exception) -> Exception:
         return DatabaseError(
             "A transaction timed out, most likely waiting for another's locks. Run the job again."
         )
-    if ".Statement." in code:
+    if ".Statement." in code or "ProcedureCallFailed" in code:
         return StatementError(f"{reason}.")
     return DatabaseError(f"Neo4j refused the work: {reason}.")

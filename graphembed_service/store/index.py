@@ -11,7 +11,8 @@ from graphembed_service.store.database import Database
 from graphembed_service.store.ledger import Target
 from graphembed_service.store.statements import quote, statement
 
-LINKS, BUILD_CANDIDATES = 16, 100
+# Twice the server's links cost no more time to build, and find more.
+LINKS, BUILD_CANDIDATES = 32, 100
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,10 @@ class Pattern:
         """
         if not text.lstrip().startswith("("):
             return cls((None, None), (text,), (1,), factor)
-        labels, types, directions, position = [], [], [], 0
+        labels: list[str | None] = []
+        types: list[str] = []
+        directions: list[int] = []
+        position = 0
         while node := _NODE.match(text, position):
             labels.append(_unquote(node[1]) if node[1] else None)
             if node.end() == len(text) and types:
@@ -80,7 +83,8 @@ class Pattern:
     def to_cypher(self, *, avoid_hubs: bool = False) -> Cypher:
         text = f"(source{self.label_at(0)})"
         for hop, direction in enumerate(self.directions):
-            text += f"{'<' * (direction < 0)}-[hop{hop}:{quote(self.types[hop])}]-{'>' * (direction > 0)}"
+            left, right = "<" * (direction < 0), ">" * (direction > 0)
+            text += f"{left}-[hop{hop}:{quote(self.types[hop])}]-{right}"
             name = "target" if hop == len(self.types) - 1 else f"inner{hop + 1}"
             guarded = avoid_hubs and name != "target"
             guard = f" WHERE {self.degree_at(hop + 1, name)} <= $_max_degree" if guarded else ""

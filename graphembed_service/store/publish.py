@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from graphembed_service.core.arrays import Floats
+from graphembed_service.core.arrays import Floats, Mask
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConfigurationError, enumerate_some
 from graphembed_service.core.keys import as_keys, describe_node
@@ -59,8 +59,11 @@ def publish(
     *,
     take_over: bool,
     force: bool,
-) -> WriteCounts:
-    """Write row i of `vectors` to row i of `nodes`, and remove the job's other vectors."""
+) -> tuple[WriteCounts, Mask]:
+    """Write row i of `vectors` to row i of `nodes`, and remove the job's other vectors.
+
+    The mask is of the rows that were not held by someone else's value.
+    """
     run, marks = uuid4().hex, marks_of(vectors)
     for index in survey.own_indexes:
         if index.name not in survey.index_names.values():
@@ -113,7 +116,8 @@ def publish(
         )
     if counts["vanished"]:
         context.note(f"{counts['vanished']:,} nodes were deleted or rekeyed during the run.")
-    return WriteCounts(counts["done"], int(unchanged.sum()), removed, n_foreign, counts["vanished"])
+    kept = int(unchanged.sum())
+    return WriteCounts(counts["done"], kept, removed, n_foreign, counts["vanished"]), ~is_foreign
 
 
 def _claim(database: Database, target: Target, survey: Survey, run: str) -> None:

@@ -103,14 +103,10 @@ def _edges(
 def _no_weights(database: Database, projection: Projection) -> ConfigurationError:
     if not projection.weight:
         return ConfigurationError("The query's weight is null in every row. Check its spelling.")
-    known = {
-        name
-        for pattern in projection.patterns
-        for kind in pattern.types
-        for name in database.read(statement("schema/relationship_properties", type=quote(kind)))[0][
-            0
-        ]
-    }
+    known: set[str] = set()
+    for kind in {kind for pattern in projection.patterns for kind in pattern.types}:
+        ((names,),) = database.read(statement("schema/relationship_properties", type=quote(kind)))
+        known.update(names)
     return ConfigurationError(
         f"No relationship has the weight {projection.weight!r}. {suggest(projection.weight, known)}"
     )

@@ -51,7 +51,8 @@ class Search:
         """Return the keys and scores of the best `top` nodes, best first."""
 
         def rank(source: str, **parameters: Any) -> list[tuple[Any, float]]:
-            probe = _SOURCE_AS_TARGET if decoder is Decoder.SOURCE_TARGET else Cypher("a")
+            swapped = decoder is Decoder.SOURCE_TARGET
+            probe = statement("candidates/source_as_target") if swapped else Cypher("a")
             candidates = statement(f"candidates/{source}", label=quote(among.label), probe=probe)
             slots = self._slots(node.nodes, among) | {"score": _score(decoder)}
             query = statement("queries/similar", candidates=candidates, **slots)
@@ -135,11 +136,6 @@ _CANDIDATES = {
     Decoder.SOURCE_TARGET: ("inner_product", INNER_PRODUCT_CANDIDATES),
     Decoder.HYPERBOLIC_DISTANCE: ("hyperbolic", LEAST_CANDIDATES),
 }
-# The source half of a, moved to where other vectors keep their target half. A sink's source
-# half is zero, which the index refuses, so the other half is not quite zero.
-_SOURCE_AS_TARGET = Cypher(
-    "[i IN range(0, size(a) - 1) | CASE WHEN i / (size(a) / 2) = 1 THEN a[i - size(a) / 2] ELSE 1e-18 END]"
-)
 
 
 def _decode(decoder: Decoder) -> Cypher:
