@@ -15,11 +15,19 @@ if TYPE_CHECKING:
     from graphembed_service.methods.fastrp import FastRP as FastRP
     from graphembed_service.methods.graph_level import GraphEmbedding as GraphEmbedding
     from graphembed_service.methods.grarep import GraRep as GraRep
+    from graphembed_service.methods.kernel_kmeans import KernelKMeans as KernelKMeans
+    from graphembed_service.methods.kernel_pca import KernelPCA as KernelPCA
     from graphembed_service.methods.laplacian_eigenmaps import (
         LaplacianEigenmaps as LaplacianEigenmaps,
     )
     from graphembed_service.methods.mds import MDS as MDS
+    from graphembed_service.methods.neighbour_graph import SimilarityGraph as SimilarityGraph
     from graphembed_service.methods.netmf import NetMF as NetMF
+    from graphembed_service.methods.poincare import Poincare as Poincare
+    from graphembed_service.methods.spectral_clustering import (
+        SpectralClustering as SpectralClustering,
+    )
+    from graphembed_service.methods.spectrum import spectrum as spectrum
     from graphembed_service.store.credentials import Credentials as Credentials
     from graphembed_service.store.database import Database as Database
     from graphembed_service.store.database import connect as connect
@@ -34,15 +42,21 @@ _HOMES = {
     "GraphEmbedding": "methods.graph_level",
     "GraphFactorization": "methods.factorization",
     "Job": "jobs.job",
+    "KernelKMeans": "methods.kernel_kmeans",
+    "KernelPCA": "methods.kernel_pca",
     "LaplacianEigenmaps": "methods.laplacian_eigenmaps",
     "MDS": "methods.mds",
     "NetMF": "methods.netmf",
+    "Poincare": "methods.poincare",
+    "SimilarityGraph": "methods.neighbour_graph",
+    "SpectralClustering": "methods.spectral_clustering",
     "connect": "store.database",
     "load_job": "jobs.job_file",
     "recommend": "jobs.queries",
     "run_job": "jobs.pipeline",
     "score_pair": "jobs.queries",
     "similar": "jobs.queries",
+    "spectrum": "methods.spectrum",
 }
 __all__ = list(_HOMES)
 

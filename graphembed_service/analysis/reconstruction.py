@@ -7,6 +7,7 @@ import numpy as np
 from graphembed_service.core.arrays import Floats
 from graphembed_service.core.errors import DataError
 from graphembed_service.core.graph import Graph, entry_rows
+from graphembed_service.numerics.blocks import row_norms
 from graphembed_service.numerics.closure import transitive_closure, without_loops
 from graphembed_service.numerics.hyperbolic_ranks import strangers_ahead
 from graphembed_service.numerics.random import keyed_noise
@@ -33,9 +34,14 @@ def reconstruction(
     graph, and neighbours in an undirected one or with `closure=False`. Time grows with the square
     of the nodes, unless the relatives of only a `sample` of that many are ranked.
     """
+    if len(points) != graph.n_nodes or not (row_norms(points) < 1).all():
+        raise DataError(
+            f"Reconstruction needs a point inside the unit ball for each of the {graph.n_nodes:,} "
+            "nodes. Give it the vectors that poincare made for this graph."
+        )
     related = without_loops(graph.adjacency)
     if closure and graph.directed:
-        related, limit = transitive_closure(related, min(_MOST_PAIRS, graph.n_nodes**2))
+        related, limit = transitive_closure(related, _MOST_PAIRS)
         if limit is not None:
             raise DataError(
                 f"The transitive closure has over {_MOST_PAIRS:,} pairs. Rank the edges "

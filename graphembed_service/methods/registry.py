@@ -1,12 +1,17 @@
 """The methods by name."""
 
 from graphembed_service.methods.base import EmbeddingMethod
+from graphembed_service.methods.clustering_base import ClusteringMethod
 from graphembed_service.methods.factorization import GraphFactorization
 from graphembed_service.methods.fastrp import FastRP
 from graphembed_service.methods.grarep import GraRep
+from graphembed_service.methods.kernel_kmeans import KernelKMeans
+from graphembed_service.methods.kernel_pca import KernelPCA
 from graphembed_service.methods.laplacian_eigenmaps import LaplacianEigenmaps
 from graphembed_service.methods.mds import MDS
 from graphembed_service.methods.netmf import NetMF
+from graphembed_service.methods.poincare import Poincare
+from graphembed_service.methods.spectral_clustering import SpectralClustering
 
 METHODS: dict[str, type[EmbeddingMethod]] = {
     method.name: method
@@ -17,9 +22,15 @@ METHODS: dict[str, type[EmbeddingMethod]] = {
         GraRep,
         MDS,
         GraphFactorization,
+        Poincare,
+        KernelPCA,
     )
 }
 DEFAULT_METHOD = NetMF.name
+
+CLUSTERINGS: dict[str, type[ClusteringMethod]] = {
+    method.name: method for method in (SpectralClustering, KernelKMeans)
+}
 
 SUITS = {
     "netmf": "Most jobs: similar nodes, classification, clusters. The best vectors in our tests",
@@ -28,5 +39,7 @@ SUITS = {
     "grarep": "Directed graphs and dense ones; keeps each walk length in coordinates of its own",
     "mds": "Layouts and maps, where a distance between vectors should be a distance in the graph",
     "factorization": "Recommendations and missing edges; any similarity, such as Katz or Jaccard",
+    "kernel-pca": "Nodes with numeric properties and no useful edges; diffusion distances",
+    "poincare": "Taxonomies, org charts and other trees, in few dimensions; edges child to parent",
 }
 """When to choose each; docs/methods.md has the measurements."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numba import njit
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array, diags_array, get_index_dtype
 from scipy.sparse.csgraph import connected_components
 
 from graphembed_service.core.arrays import Floats, Integers
@@ -21,7 +21,7 @@ def share_on_cycles(edges: csr_array) -> float:
 def transitive_closure(edges: csr_array, most_pairs: int) -> tuple[csr_array, int | None]:
     """Link each node to every other that it reaches, by the weakest edge of a shortest path.
 
-    If that makes over `most_pairs`, a node keeps its own edges and is filled up with its nearest
+    If that adds over `most_pairs`, a node keeps its own edges and is filled up with its nearest
     ancestors to an equal share of them. That share is returned too, or None for a whole closure.
 
     >>> chain = csr_array(np.diag([2.0, 3.0], k=1))
@@ -32,12 +32,14 @@ def transitive_closure(edges: csr_array, most_pairs: int) -> tuple[csr_array, in
     """
     size = edges.shape[0]
     arrays = edges.indptr.astype(np.int64), edges.indices.astype(np.int32), edges.data
-    limit = None
-    weights, ancestors, indptr = _search(*arrays, size, most_pairs)
+    limit, capacity = None, min(most_pairs + edges.nnz, size**2)
+    weights, ancestors, indptr = _search(*arrays, size, capacity)
     if indptr[-1] < 0:
         limit = most_pairs // size
-        weights, ancestors, indptr = _search(*arrays, limit, most_pairs + edges.nnz)
-    closure = csr_array((weights.copy(), ancestors.copy(), indptr), shape=edges.shape)
+        weights, ancestors, indptr = _search(*arrays, limit, capacity)
+    # With 64-bit row pointers, scipy would widen the ancestors too.
+    indptr = indptr.astype(get_index_dtype(maxval=capacity))
+    closure = csr_array((weights, ancestors, indptr), shape=edges.shape)
     closure.sort_indices()
     return closure, limit
 
@@ -71,7 +73,7 @@ def _search(
                 tail += 1
             if head == tail:
                 break
-            node, weight = np.int64(ancestors[head]), weights[head]
+            node, weight = int(ancestors[head]), weights[head]
             head += 1
         bounds[source + 1] = tail
     return weights[:tail], ancestors[:tail], bounds

@@ -1,4 +1,4 @@
-"""The geometry of hyperbolic space: distances, their gradients, and moves.
+"""The geometry of hyperbolic space: points, distances and moves.
 
 Callers see points z of the Poincaré ball. Training holds them in polar form, as a distance r from
 the origin and a unit direction n, with z = tanh(r / 2) n. Near the rim that form loses no digits:
@@ -7,23 +7,19 @@ the origin and a unit direction n, with z = tanh(r / 2) n. Near the rim that for
 """
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numba import njit
 
-from graphembed_service.core.arrays import Floats, Integers
-from graphembed_service.numerics.blocks import row_norms
-from graphembed_service.numerics.threads import THREADS, parallel_map, slices
+from graphembed_service.core.arrays import Floats
 
 LARGEST_RADIUS = 24.0
 """Here 1 - |z|² is 1.5e-10, which doubles still give to five digits."""
 SMALLEST_RADIUS = 0.01
 """The origin itself has no direction."""
 
-# Sums may be reordered for vector instructions.
 FAST_SUMS = {"reassoc", "contract"}
-_PAIRS_WORTH_A_THREAD = 100_000
+"""Sums may be reordered for vector instructions."""
 
 
 def hyperbolic_distances(a: Floats, b: Floats) -> Floats:
@@ -45,118 +41,50 @@ class PolarPoints:
     radii: Floats
     directions: Floats
 
-    @classmethod
-    def from_ball(cls, points: Floats) -> Self:
-        norms = row_norms(points)
-        return cls(2 * np.arctanh(norms), points / norms[:, None])
-
     def to_ball(self) -> Floats:
         return np.tanh(self.radii / 2)[:, None] * self.directions
 
     def exponentials(self) -> Floats:
-        """Return exp r and exp -r for each point, which spare a pair any call but a root."""
-        return np.exp(np.column_stack([self.radii, -self.radii]))
+        """Return exp r and exp -r for each point, from which a pair's cosh d needs no call."""
+        outward = np.exp(self.radii)
+        return np.column_stack([outward, 1 / outward])
 
 
-@dataclass(frozen=True)
-class Gradient:
-    """A loss's derivatives by each point's radius and direction."""
-
-    radial: Floats
-    angular: Floats
-    """Its part along the direction itself has no meaning."""
-    stiffness: Floats
-    """A radial and an angular column: about how fast each derivative changes with its point."""
-
-    @classmethod
-    def like(cls, points: PolarPoints) -> Self:
-        size = len(points.radii)
-        return cls(np.zeros(size), np.zeros_like(points.directions), np.zeros((size, 2)))
-
-
-def distance_gradient(
-    points: PolarPoints, indptr: Integers, others: Integers, slopes: Floats, out: Gradient
-) -> Gradient:
-    """Differentiate the sum of slope * d(u, v) over the pairs of a CSR matrix."""
-    size, exponentials = len(points.radii), points.exponentials()
-
-    def fill(owned: slice) -> None:
-        for array in (out.radial, out.angular, out.stiffness):
-            array[owned] = 0
-        _add_pairs(
-            points.directions, exponentials, indptr, others, slopes,
-            owned.start, owned.stop, out.radial, out.angular, out.stiffness,
-        )  # fmt: skip
-
-    # Each piece reads every pair, so there are no more pieces than threads. A point's terms are
-    # added in the order of the pairs wherever the cuts fall.
-    pieces = min(THREADS, 1 + len(others) // _PAIRS_WORTH_A_THREAD)
-    parallel_map(fill, slices(size, -(-size // pieces)))
-    return out
-
-
-@njit(cache=True, nogil=True, fastmath=FAST_SUMS, error_model="numpy", inline="always")  # type: ignore[untyped-decorator]
-def separation(
-    directions: Floats, exponentials: Floats, u: int, v: int
-) -> tuple[float, float, float]:
-    """Return exp d(u, v), sinh d(u, v) and |n_u - n_v|²."""
-    chord = 0.0
+@njit(cache=True, nogil=True, fastmath=FAST_SUMS, forceinline=True)  # type: ignore[untyped-decorator]
+def squared_chord(directions: Floats, u: int, v: int) -> float:
+    """Return |n_u - n_v|²."""
+    total = 0.0
     for axis in range(directions.shape[1]):
-        chord += (directions[u, axis] - directions[v, axis]) ** 2
+        total += (directions[u, axis] - directions[v, axis]) ** 2
+    return total
+
+
+@njit(cache=True, nogil=True, fastmath=FAST_SUMS, forceinline=True)  # type: ignore[untyped-decorator]
+def cosh_excess(exponentials: Floats, u: int, v: int, chord: float) -> float:
+    """Return cosh d(u, v) - 1, given the squared chord."""
     up_u, down_u = exponentials[u, 0], exponentials[u, 1]
     up_v, down_v = exponentials[v, 0], exponentials[v, 1]
-    excess = (up_u - up_v) ** 2 * down_u * down_v / 2
-    excess += (up_u - down_u) * (up_v - down_v) * chord / 8
-    sinh = np.sqrt(excess * (excess + 2))
-    return 1 + excess + sinh, sinh, chord
+    radial = (up_u - up_v) * (down_v - down_u) / 2
+    return radial + (up_u - down_u) * (up_v - down_v) * chord / 8
 
 
-@njit(cache=True, nogil=True, fastmath=FAST_SUMS, error_model="numpy")  # type: ignore[untyped-decorator]
-def _add_pairs(
-    directions: Floats,
-    exponentials: Floats,
-    indptr: Integers,
-    others: Integers,
-    slopes: Floats,
-    start: int,
-    stop: int,
-    radial: Floats,
-    angular: Floats,
-    stiffness: Floats,
-) -> None:
-    """Add each pair's terms to those of its ends that lie from `start` to `stop`."""
-    for source in range(len(directions)):
-        for pair in range(indptr[source], indptr[source + 1]):
-            target = np.int64(others[pair])
-            if not (start <= source < stop or start <= target < stop) or slopes[pair] == 0:
-                continue
-            _, sinh, chord = separation(directions, exponentials, source, target)
-            # The distance has no gradient where two points coincide.
-            pull = slopes[pair] / max(sinh, 1e-9)
-            for side in range(2):
-                u, v = (target, source) if side else (source, target)
-                if not start <= u < stop:
-                    continue
-                up_u, down_u = exponentials[u, 0], exponentials[u, 1]
-                up_v, down_v = exponentials[v, 0], exponentials[v, 1]
-                outward = (up_u * down_v - down_u * up_v) / 2
-                radial[u] += pull * (outward + (up_u + down_u) * (up_v - down_v) * chord / 8)
-                spring = pull * (up_u - down_u) * (up_v - down_v) / 4
-                for axis in range(directions.shape[1]):
-                    angular[u, axis] += spring * (directions[u, axis] - directions[v, axis])
-                stiffness[u, 0] += abs(slopes[pair])
-                stiffness[u, 1] += abs(spring)
+@njit(cache=True, nogil=True, fastmath=FAST_SUMS, error_model="numpy", forceinline=True)  # type: ignore[untyped-decorator]
+def nearness(directions: Floats, exponentials: Floats, u: int, v: int) -> float:
+    """Return exp -d(u, v)."""
+    excess = cosh_excess(exponentials, u, v, squared_chord(directions, u, v))
+    return 1 / (1 + excess + np.sqrt(excess * (excess + 2)))
 
 
-@njit(cache=True, nogil=True, fastmath=FAST_SUMS, error_model="numpy", inline="always")  # type: ignore[untyped-decorator]
-def turn(direction: Floats, step: Floats, length: float) -> None:
-    """Move a unit vector by `length` times the part of `step` that is tangent to its sphere."""
+@njit(cache=True, nogil=True, fastmath=FAST_SUMS, error_model="numpy", forceinline=True)  # type: ignore[untyped-decorator]
+def turn(directions: Floats, steps: Floats, u: int) -> None:
+    """Move direction u by the part of step u that is tangent to the sphere, and keep that part."""
     along = norm = 0.0
-    for axis in range(len(step)):
-        along += direction[axis] * step[axis]
-    for axis in range(len(step)):
-        direction[axis] += length * (step[axis] - along * direction[axis])
-        norm += direction[axis] ** 2
+    for axis in range(steps.shape[1]):
+        along += directions[u, axis] * steps[u, axis]
+    for axis in range(steps.shape[1]):
+        steps[u, axis] -= along * directions[u, axis]
+        directions[u, axis] += steps[u, axis]
+        norm += directions[u, axis] ** 2
     shrink = 1 / np.sqrt(norm)
-    for axis in range(len(step)):
-        direction[axis] *= shrink
+    for axis in range(steps.shape[1]):
+        directions[u, axis] *= shrink

@@ -1,120 +1,79 @@
 """A first placement in hyperbolic space, from a spanning forest.
 
-Seen from far out, a point at radius r is nearer than the origin to all that lies within a chord of
-about 2 exp(-r / 2) of its direction. Call that its cap. Ancestors are ranked first when each cap
-holds the node's descendants and nothing else, so the layout nests caps as the forest nests nodes.
+Each node gets a cap: the directions within some chord of its own. The caps nest as the forest
+nests the nodes. Seen from far out, a point at radius r is nearer than the origin to all that lies
+within a chord of about 2 exp(-r / 2). With that chord as its cap, a node is near to all its
+descendants and to little else. At half that radius, it is near to its children alone.
 """
 
 import numpy as np
 from numba import njit
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components, dijkstra
 
 from graphembed_service.core.arrays import Floats, Hashes, Integers
+from graphembed_service.numerics.blocks import unit_rows
 from graphembed_service.numerics.hyperbolic import LARGEST_RADIUS, PolarPoints, turn
 from graphembed_service.numerics.random import keyed_noise
 
-P = dict(power=0.25, shrink=0.7, offset=0.7, top=20.0)
+_WHOLE_SPHERE = 2.0
+_SMALLEST_CAP = _WHOLE_SPHERE * np.exp(-10)
+_LEAST_RADIUS = 0.1
+# A cap is at most this share of its parent's, and lies this far towards the parent's edge.
+_SHRINK, _OFFSET = 0.7, 0.8
+# Caps could share out their parent's area exactly, but strewn at random they need gaps.
+_LEAST_POWER = 0.3
 
 
-def deepest_parents(edges: csr_array) -> Integers:
-    """Give each node the parent with the longest way to a root, or -1. Cycles are cut.
-
-    So a hierarchy and its transitive closure have the same forest, ties apart.
-    """
-    return _deepest_parents(edges.indptr.astype(np.int64), edges.indices.astype(np.int32))
-
-
-def breadth_first_parents(edges: csr_array) -> Integers:
-    """Span each component of an undirected graph from its node with the most neighbours."""
-    _, member = connected_components(edges, directed=False)
-    busiest_first = np.argsort(-np.diff(edges.indptr), kind="stable")
-    roots = busiest_first[np.unique(member[busiest_first], return_index=True)[1]]
-    _, parents, _ = dijkstra(
-        edges, indices=roots, unweighted=True, min_only=True, return_predecessors=True
-    )
-    return np.maximum(parents, -1).astype(np.int64)
-
-
-def depth_first_order(parents: Integers) -> Integers:
-    """List the nodes so that each is followed by its descendants."""
-    return _depth_first_order(parents)
-
-
-def tree_layout(parents: Integers, hashes: Hashes, dimensions: int, seed: int) -> PolarPoints:
+def tree_layout(
+    parents: Integers, hashes: Hashes, dimensions: int, seed: int, *, ancestors_near: bool
+) -> PolarPoints:
     """Place a forest whose nodes are in depth-first order."""
-    noise = keyed_noise(hashes, dimensions, seed, "tree layout").astype(np.float64)
-    caps = _nest(parents, noise, P["power"], P["shrink"], P["offset"], P["top"])
-    return PolarPoints(np.clip(2 * np.log(2 / caps), 0.1, LARGEST_RADIUS), noise)
+    directions = unit_rows(keyed_noise(hashes, dimensions, seed, "tree layout").astype(np.float64))
+    sizes, heights = _measure_subtrees(parents)
+    if dimensions == 2:
+        # A circle has no room for chance, so each subtree takes the arc of its run of nodes.
+        middles = np.arange(len(sizes)) + sizes / 2 + directions[:, 0] / 4
+        angles, caps = 2 * np.pi * middles / len(sizes), np.pi * sizes / len(sizes)
+        directions = np.column_stack([np.cos(angles), np.sin(angles)])
+    else:
+        caps = _size_caps(parents, sizes, heights, max(_LEAST_POWER, 1 / (dimensions - 1)))
+        _strew_caps(parents, caps, directions)
+    radii = np.log(_WHOLE_SPHERE / caps) * (2 if ancestors_near else 1)
+    return PolarPoints(np.clip(radii, _LEAST_RADIUS, LARGEST_RADIUS), directions)
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def _nest(parents, directions, power, shrink, offset, top):
-    size = len(parents)
-    sizes = np.ones(size)
-    for node in range(size - 1, -1, -1):
-        if parents[node] >= 0:
-            sizes[parents[node]] += sizes[node]
-    caps = np.empty(size)
-    for node in range(size):
+def _measure_subtrees(parents: Integers) -> tuple[Floats, Floats]:
+    """Count the nodes and the levels of each node's subtree."""
+    sizes, heights = np.ones(len(parents)), np.ones(len(parents))
+    for node in range(len(parents) - 1, -1, -1):
         parent = parents[node]
-        step = directions[node] / np.sqrt(np.sum(directions[node] ** 2))
-        if parent < 0:
-            caps[node] = 2 * (sizes[node] / size) ** power * (1 if sizes[node] == size else shrink)
-            directions[node] = step
+        if parent >= 0:
+            sizes[parent] += sizes[node]
+            heights[parent] = max(heights[parent], heights[node] + 1)
+    return sizes, heights
+
+
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+def _size_caps(parents: Integers, sizes: Floats, heights: Floats, power: float) -> Floats:
+    """Several roots share the sphere as siblings would; a single one has it all."""
+    caps = np.full(len(parents), _WHOLE_SPHERE)
+    for node, parent in enumerate(parents):
+        if sizes[node] == len(parents):
             continue
-        caps[node] = max(caps[parent] * shrink * (sizes[node] / sizes[parent]) ** power, 2 * np.exp(-top / 2))
-        if caps[parent] >= 2:
-            directions[node] = step
-        else:
-            directions[node] = directions[parent]
-            turn(directions[node], step, offset * caps[parent])
+        room, crowd = (caps[parent], sizes[parent]) if parent >= 0 else (_WHOLE_SPHERE, len(caps))
+        # A deep branch shrinks slowly, so that room is left for its last level.
+        least = (_SMALLEST_CAP / room) ** (1 / heights[node])
+        caps[node] = room * max(_SHRINK * (sizes[node] / crowd) ** power, least)
     return caps
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def _deepest_parents(indptr: Integers, targets: Integers) -> Integers:
-    """Search depth-first. A node chooses among the targets that were finished before it."""
-    size = len(indptr) - 1
-    unseen, open_ = -2, -1
-    parents, depths = np.full(size, -1, np.int64), np.full(size, unseen, np.int64)
-    stack, cursors = np.empty(size, np.int64), indptr[:-1].copy()
-    for first in range(size):
-        if depths[first] != unseen:
-            continue
-        top, stack[0], depths[first] = 0, first, open_
-        while top >= 0:
-            node = stack[top]
-            if cursors[node] < indptr[node + 1]:
-                target = targets[cursors[node]]
-                cursors[node] += 1
-                if depths[target] == unseen:
-                    top += 1
-                    stack[top], depths[target] = target, open_
-                continue
-            deepest = open_
-            for target in targets[indptr[node] : indptr[node + 1]]:
-                if depths[target] > deepest:
-                    deepest, parents[node] = depths[target], target
-            depths[node] = deepest + 1
-            top -= 1
-    return parents
-
-
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def _depth_first_order(parents: Integers) -> Integers:
-    size = len(parents)
-    # The last slot, which a parent of -1 selects, holds the first root.
-    first_child, next_sibling = np.full(size + 1, -1, np.int64), np.empty(size, np.int64)
-    for node in range(size - 1, -1, -1):
-        next_sibling[node], first_child[parents[node]] = first_child[parents[node]], node
-    order, node = np.empty(size, np.int64), -1
-    for position in range(size):
-        if first_child[node] >= 0:
-            node = first_child[node]
-        else:
-            while next_sibling[node] < 0:
-                node = parents[node]
-            node = next_sibling[node]
-        order[position] = node
-    return order
+def _strew_caps(parents: Integers, caps: Floats, directions: Floats) -> None:
+    """Turn each node's random direction into a random step from its parent's."""
+    steps = directions.copy()
+    for node, parent in enumerate(parents):
+        if parent >= 0 and caps[parent] < _WHOLE_SPHERE:
+            # Random steps are nearly at right angles, so along a branch their squares add up.
+            steps[node] *= _OFFSET * np.sqrt(abs(caps[parent] ** 2 - caps[node] ** 2))
+            directions[node] = directions[parent]
+            turn(directions, steps, node)
