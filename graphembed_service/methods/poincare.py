@@ -44,7 +44,7 @@ class Poincare(EmbeddingMethod):
     >>> animals = nx.DiGraph([("cat", "mammal"), ("dog", "mammal"), ("mammal", "animal")])
     >>> model = Poincare(dimensions=2).fit(animals)
     >>> norms = dict(zip(model.nodes_, np.linalg.norm(model.embedding_, axis=1)))
-    >>> bool(norms["mammal"] < norms["cat"] < 1)
+    >>> bool(norms["animal"] < norms["mammal"] < norms["cat"] < 1)
     True
     """
 

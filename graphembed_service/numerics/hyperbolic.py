@@ -15,7 +15,7 @@ from graphembed_service.core.arrays import Floats
 
 LARGEST_RADIUS = 24.0
 """Here 1 - |z|² is 1.5e-10, which doubles still give to five digits."""
-SMALLEST_RADIUS = 0.01
+SMALLEST_RADIUS = 0.1
 """The origin itself has no direction."""
 
 FAST_SUMS = {"reassoc", "contract"}

@@ -25,6 +25,7 @@ from graphembed_service.numerics.threads import THREADS, parallel_map, slices
 
 _MOMENTUM = 0.9
 _TURN_RATE, _CLIMB_RATE = 0.6, 0.06
+_ANCHOR_RADIUS = SMALLEST_RADIUS / 10
 # The softmax always gains a little by moving outwards. Past this radius float32 can hardly tell
 # a point from the rim, so there it is drawn back, unless its pairs need the room.
 _ROOMY_RADIUS, _DRAW_BACK = 14.0, 0.01
@@ -65,10 +66,15 @@ def pull_gradient(
 
 
 class Descent:
-    """Moves points in place, with momentum."""
+    """Moves points in place, with momentum.
+
+    Shifting all points changes no distance. So a point that starts in the middle is held there,
+    nearer the origin than any other: the others' radii then say how far they are from it.
+    """
 
     def __init__(self, points: PolarPoints) -> None:
         self._points = points
+        self._anchor = np.flatnonzero(points.radii <= SMALLEST_RADIUS)[:1]
         self._climbs, self._turns = np.zeros_like(points.radii), np.zeros_like(points.directions)
         self._stiffness = np.zeros((len(points.radii), 2))
         # In few dimensions, a point that jumps over its neighbours finds no way back round them.
@@ -86,6 +92,7 @@ class Descent:
             )  # fmt: skip
 
         parallel_map(move, slices(len(self._climbs), _ROWS_PER_PIECE))
+        self._points.radii[self._anchor] = _ANCHOR_RADIUS
 
 
 @njit(cache=True, nogil=True, fastmath=FAST_SUMS)  # type: ignore[untyped-decorator]

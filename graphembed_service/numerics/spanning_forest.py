@@ -5,7 +5,7 @@ from numba import njit
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
-from graphembed_service.core.arrays import Integers
+from graphembed_service.core.arrays import Floats, Integers
 
 
 def deepest_parents(edges: csr_array) -> Integers:
@@ -17,14 +17,23 @@ def deepest_parents(edges: csr_array) -> Integers:
 
 
 def breadth_first_parents(edges: csr_array) -> Integers:
-    """Span each component of an undirected graph from its node with the most neighbours."""
+    """Span each component of an undirected graph from a central node.
+
+    That is the centroid of a first tree, which grows from the node with the most neighbours.
+    """
     _, member = connected_components(edges, directed=False)
-    busiest_first = np.argsort(-np.diff(edges.indptr), kind="stable")
-    roots = busiest_first[np.unique(member[busiest_first], return_index=True)[1]]
-    _, parents, _ = dijkstra(
-        edges, indices=roots, unweighted=True, min_only=True, return_predecessors=True
-    )
-    return np.maximum(parents, -1).astype(np.int64)
+
+    def span_from_least(costs: Floats) -> Integers:
+        least_first = np.argsort(costs, kind="stable")
+        roots = least_first[np.unique(member[least_first], return_index=True)[1]]
+        _, parents, _ = dijkstra(
+            edges, indices=roots, unweighted=True, min_only=True, return_predecessors=True
+        )
+        return np.maximum(parents, -1).astype(np.int64)
+
+    order, parents = in_depth_first_order(span_from_least(-np.diff(edges.indptr)))
+    sizes = measure_subtrees(parents)[0][np.argsort(order)]
+    return span_from_least(np.where(2 * sizes > np.bincount(member)[member], sizes, np.inf))
 
 
 def in_depth_first_order(parents: Integers) -> tuple[Integers, Integers]:
@@ -35,6 +44,18 @@ def in_depth_first_order(parents: Integers) -> tuple[Integers, Integers]:
     """
     order = _depth_first_order(parents)
     return order, np.append(np.argsort(order), -1)[parents[order]]
+
+
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+def measure_subtrees(parents: Integers) -> tuple[Floats, Floats]:
+    """Count the nodes and the levels of each node's subtree, given in depth-first order."""
+    sizes, heights = np.ones(len(parents)), np.ones(len(parents))
+    for node in range(len(parents) - 1, -1, -1):
+        parent = parents[node]
+        if parent >= 0:
+            sizes[parent] += sizes[node]
+            heights[parent] = max(heights[parent], heights[node] + 1)
+    return sizes, heights
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]

@@ -11,12 +11,17 @@ from numba import njit
 
 from graphembed_service.core.arrays import Floats, Hashes, Integers
 from graphembed_service.numerics.blocks import unit_rows
-from graphembed_service.numerics.hyperbolic import LARGEST_RADIUS, PolarPoints, turn
+from graphembed_service.numerics.hyperbolic import (
+    LARGEST_RADIUS,
+    SMALLEST_RADIUS,
+    PolarPoints,
+    turn,
+)
 from graphembed_service.numerics.random import keyed_noise
+from graphembed_service.numerics.spanning_forest import measure_subtrees
 
 _WHOLE_SPHERE = 2.0
 _SMALLEST_CAP = _WHOLE_SPHERE * np.exp(-10)
-_LEAST_RADIUS = 0.1
 # A cap is at most this share of its parent's, and lies this far towards the parent's edge.
 _SHRINK, _OFFSET = 0.7, 0.8
 # Caps could share out their parent's area exactly, but strewn at random they need gaps.
@@ -28,7 +33,7 @@ def tree_layout(
 ) -> PolarPoints:
     """Place a forest whose nodes are in depth-first order."""
     directions = unit_rows(keyed_noise(hashes, dimensions, seed, "tree layout").astype(np.float64))
-    sizes, heights = _measure_subtrees(parents)
+    sizes, heights = measure_subtrees(parents)
     if dimensions == 2:
         # A circle has no room for chance, so each subtree takes the arc of its run of nodes.
         middles = np.arange(len(sizes)) + sizes / 2 + directions[:, 0] / 4
@@ -38,19 +43,7 @@ def tree_layout(
         caps = _size_caps(parents, sizes, heights, max(_LEAST_POWER, 1 / (dimensions - 1)))
         _strew_caps(parents, caps, directions)
     radii = np.log(_WHOLE_SPHERE / caps) * (2 if ancestors_near else 1)
-    return PolarPoints(np.clip(radii, _LEAST_RADIUS, LARGEST_RADIUS), directions)
-
-
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def _measure_subtrees(parents: Integers) -> tuple[Floats, Floats]:
-    """Count the nodes and the levels of each node's subtree."""
-    sizes, heights = np.ones(len(parents)), np.ones(len(parents))
-    for node in range(len(parents) - 1, -1, -1):
-        parent = parents[node]
-        if parent >= 0:
-            sizes[parent] += sizes[node]
-            heights[parent] = max(heights[parent], heights[node] + 1)
-    return sizes, heights
+    return PolarPoints(np.clip(radii, SMALLEST_RADIUS, LARGEST_RADIUS), directions)
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
