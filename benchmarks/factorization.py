@@ -66,6 +66,7 @@ def recommendations() -> None:
         ("with 50 stray edges", GraphFactorization(), {"stray_edges": 50}),
         ("with 500 stray pairs", GraphFactorization(), {"stray_pairs": 500}),
         ("degree_power = 0", GraphFactorization(degree_power=0), {}),
+        ("dimensions = 32", GraphFactorization(dimensions=32), {}),
         ("dimensions = 128", GraphFactorization(dimensions=128), {}),
         ("fastrp", FastRP(), {}),
     ]:
@@ -138,7 +139,7 @@ def speed() -> None:
         *("Ratio to svds", "To TruncatedSVD", "Error", "Of svds", "Of TruncatedSVD"),
     )
     for name in RACES:
-        for rank in 32, 128:
+        for rank in 16, 64, 128:
             race(name, rank)
 
 

@@ -91,6 +91,15 @@ class GraphFactorization(SimilarityMethod):
             f"factorization on {size:,} nodes",
             "Lower the dimensions.",
         )
+        if (
+            self.loss == "edges"
+            and self.similarity == "adjacency"
+            and not np.ptp(graph.adjacency.data)
+        ):
+            context.note(
+                "All edges weigh the same, which loss = 'edges' fits with nearly equal vectors. "
+                "Name a weight, or use loss = 'all'."
+            )
         return embed_apart(graph, partial(self._solve, halves), width, halves, self.seed, context)
 
     def _solve(self, halves: bool, rank: int, graph: Graph, context: Context) -> Fit:

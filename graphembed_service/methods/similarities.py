@@ -36,7 +36,7 @@ OF_WALKS = {"transitions", "pagerank"}
 _OWNERS = {"steps": "transitions", "decay": "katz", "damping": "pagerank"}
 # A series ends where its terms have shrunk by this much.
 _SERIES_ERROR = 1e-4
-_MOST_STORED_PAIRS = 30_000_000
+_MOST_STORED_PAIRS, _MOST_LISTED_PATHS = 30_000_000, 10**9
 
 
 class SimilarityMethod(EmbeddingMethod):
@@ -79,7 +79,11 @@ class SimilarityMethod(EmbeddingMethod):
                 counts = np.maximum(graph.neighbour_counts(), 2)
                 return _shared_neighbours(adjacency, 1 / np.log(counts))
             case "jaccard":
-                if _count_two_step_paths(adjacency) <= _MOST_STORED_PAIRS:
+                paths = _count_two_step_paths(adjacency)
+                if (
+                    min(paths, graph.n_nodes**2) <= _MOST_STORED_PAIRS
+                    and paths <= _MOST_LISTED_PATHS
+                ):
                     return exact_jaccard(adjacency)
                 context.note("Too many pairs share a neighbour to list, so jaccard is sampled.")
                 return sampled_jaccard(adjacency, graph.hashes, self.seed)

@@ -22,7 +22,7 @@ _ENTRIES_PER_PIECE = 20_000
 # A stage before the last need only find the right valley.
 _STAGE_TOLERANCE, _MOST_STAGES = 1e-4, 16
 # A small problem is solved from several starts, until they add up to this many entries times rank.
-_MOST_STARTS, _WORK_FOR_STARTS = 8, 1_000_000
+_MOST_STARTS, _WORK_FOR_STARTS = 32, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,11 @@ class EdgeProblem:
         strongest = self._values.data.sum() / len(hashes) / 2
         ridges = [r for r in strongest / 2.0 ** np.arange(_MOST_STAGES) if r > 1.5 * ridge]
         starts = int(np.clip(_WORK_FOR_STARTS // (self._values.nnz * rank), 1, _MOST_STARTS))
+        if rank == len(hashes) or rank * (rank + 1) > self._values.nnz:
+            starts = 1  # With this much room there are no false minima (Burer and Monteiro, 2005).
 
         def descend_from(start: int) -> EdgeFit:
-            vectors = np.zeros((len(hashes), rank))
+            vectors: Floats = np.zeros((len(hashes), rank))
             # Later starts skip more of the stages, or they would all end in one place.
             for stage, strength in enumerate([*ridges[start:], ridge]):
                 # Descent never enters a dimension that is empty.
@@ -68,10 +70,7 @@ class EdgeProblem:
                 vectors = fit.vectors
             return fit
 
-        # With a dimension for each node, every local minimum is the global one.
-        return min(
-            map(descend_from, range(starts if rank < len(hashes) else 1)), key=attrgetter("loss")
-        )
+        return min(map(descend_from, range(starts)), key=attrgetter("loss"))
 
     def _descend(self, vectors: Floats, ridge: float, tolerance: float) -> EdgeFit:
         """Pass over all nodes with Nesterov's momentum, which is dropped whenever it overshoots."""
@@ -104,7 +103,7 @@ def _rounds(indptr: Integers, colours: Integers) -> list[list[Integers]]:
     order = np.argsort(colours, kind="stable")
     if indptr[-1] <= _ENTRIES_PER_PIECE:
         return [[order]]
-    rounds = []
+    rounds: list[list[Integers]] = []
     for nodes in np.split(order, np.cumsum(np.bincount(colours))[:-1]):
         entries = int(np.sum(indptr[nodes + 1] - indptr[nodes]))
         step = max(1, len(nodes) // (1 + entries // _ENTRIES_PER_PIECE))

@@ -4,6 +4,7 @@ The block is wider than the number of pairs wanted, so every copy of a repeated 
 found, and memory stays at two blocks however slowly it converges (Zhou et al., 2006).
 """
 
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,6 +25,9 @@ from graphembed_service.numerics.subspace import Subspace
 _DENSE_ROWS = 500
 _MOST_PASSES = 150
 _MOST_DEGREE = 2000
+# An implicit matrix cannot be factorised when products make slow progress. Up to this size it
+# is formed instead; a larger one gets this many products.
+_FORMED_ROWS, _MOST_IMPLICIT_PRODUCTS = 6000, 20_000
 # The smallest residuals worth asking of each route.
 _FLOAT32_FLOOR, _PRODUCTS_FLOOR, _FACTORS_FLOOR = 1e-6, 1e-9, 1e-13
 
@@ -53,14 +57,19 @@ def top_eigenpairs(
     """
     n_known = known.shape[1]
     width = -(-(count + max(8, count // 5)) // PANEL_WIDTH) * PANEL_WIDTH
-    if matrix.shape[0] <= max(_DENSE_ROWS, 3 * width):
+    size, passes = matrix.shape[0], None
+    if size > max(_DENSE_ROWS, 3 * width):
+        subspace = Subspace(matrix, known, keyed_noise(hashes, width, seed, "start"))
+        can_form = isinstance(matrix, ImplicitMap) and size <= _FORMED_ROWS
+        iteration = _Iteration(subspace, n_known + count, tolerance)
+        with suppress(ConvergenceError) if can_form else nullcontext():
+            passes = iteration.converge(_most_products(matrix, width), context)
+    if passes is None:
         # The known vectors are pushed below the spectrum, to be told from ones just under 1.
         values, vectors = np.linalg.eigh(matrix.toarray() - 3 * known @ known.T)
         values, vectors = values[n_known:][::-1], vectors[:, n_known:][:, ::-1]
         stopped = "solved exactly"
     else:
-        subspace = Subspace(matrix, known, keyed_noise(hashes, width, seed, "start"))
-        passes = _Iteration(subspace, n_known + count, tolerance).converge(context)
         stopped = f"residuals within tolerance after {passes} passes"
         wanted = slice(n_known, n_known + count)
         values, vectors = subspace.values[wanted], subspace.vectors[:, wanted]
@@ -69,12 +78,22 @@ def top_eigenpairs(
     return Eigenpairs(values[:count], basis, stopped)
 
 
+def _most_products(matrix: csr_array | ImplicitMap, width: int) -> float:
+    if not isinstance(matrix, ImplicitMap):
+        return np.inf
+    if (size := matrix.shape[0]) > _FORMED_ROWS:
+        return _MOST_IMPLICIT_PRODUCTS
+    # About as many as take the time of a dense solution.
+    return size**3 / (width * (matrix.work + 20 * size))
+
+
 class _Iteration:
     """Chooses each pass's filter, precision and route from what the last pass showed."""
 
     def __init__(self, subspace: Subspace, count: int, tolerance: float) -> None:
         self.subspace, self.count, self.tolerance = subspace, count, tolerance
         self.inverse: ShiftInverted | None = None
+        self.products = 0
 
     @property
     def last_value(self) -> float:
@@ -89,7 +108,7 @@ class _Iteration:
         floor = _FACTORS_FLOOR if self.inverse else _PRODUCTS_FLOOR
         return max(self.tolerance * (1 - self.last_value), floor)
 
-    def converge(self, context: Context) -> int:
+    def converge(self, most_products: float, context: Context) -> int:
         """Iterate until the wanted residuals meet the target; return the number of passes."""
         margin = gain = 0.0
         for passes in range(1, _MOST_PASSES + 1):
@@ -108,6 +127,8 @@ class _Iteration:
             self.subspace.extract()
             if self.residual <= self.target:
                 return passes
+            if self.products > most_products:
+                break
             gain = before / self.residual
             context.progress(np.log(self.residual) / np.log(self.target), 1)
         raise ConvergenceError(
@@ -130,6 +151,7 @@ class _Iteration:
             value, cut = self.inverse.spread(value), self.inverse.spread(cut)
         needed = int(effort / max(growth_rate(value, cut), 1e-9)) + 1
         degree = min(needed, subspace.safe_degree(cut), 20 if inverts else _MOST_DEGREE)
+        self.products += degree
         subspace.lock(lock_below)
         operator = self.inverse or subspace.operator
         operator.recur(subspace.active, filter_steps(cut, degree), out=subspace.active)

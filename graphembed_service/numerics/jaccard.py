@@ -72,12 +72,14 @@ def _pick(indptr: Integers, indices: Integers, luck: Floats, picks: Integers) ->
 def _sum_over_matches(picks: Integers, panel: Floats) -> Floats:
     """Give each node the sum, over draws, of the rows of all nodes that picked as it did."""
     total, by_pick = np.zeros(panel.shape), np.empty(panel.shape)
+    # Unsigned, so that the compiled loops need not test for indices that count from the end.
+    nodes, lanes = range(np.uint64(panel.shape[0])), range(np.uint64(panel.shape[1]))
     for picked in picks:
         by_pick.fill(0)
-        for node, pick in enumerate(picked):
-            for lane in range(panel.shape[1]):
-                by_pick[pick, lane] += panel[node, lane]
-        for node, pick in enumerate(picked):
-            for lane in range(panel.shape[1]):
-                total[node, lane] += by_pick[pick, lane]
+        for node in nodes:
+            for lane in lanes:
+                by_pick[picked[node], lane] += panel[node, lane]
+        for node in nodes:
+            for lane in lanes:
+                total[node, lane] += by_pick[picked[node], lane]
     return total

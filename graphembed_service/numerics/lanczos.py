@@ -45,17 +45,18 @@ class Lanczos:
         Each residual ends below `tolerance` times its eigenvalue, or times the share `least` of
         the norm if that is more. The matrix must have at least twice `basis_width` rows.
         """
-        block, dtype = PANEL_WIDTH, np.dtype(np.float32)
+        block = PANEL_WIDTH
+        dtype: DTypeLike = np.float32
         krylov = _Krylov(multiply, count, block, dtype, hashes, self.seed)
         for _ in range(_MOST_CHECKS):
             values, residuals = krylov.advance()
             norm = krylov.norm
             targets = self.tolerance * np.maximum(np.abs(values), least * norm)
             excess = float(np.max(residuals / np.maximum(targets, _FLOAT64_FLOOR * norm + 1e-300)))
-            too_fine = dtype == np.float32 and targets.min() < _FLOAT32_FLOOR * norm
+            too_fine = dtype is np.float32 and targets.min() < _FLOAT32_FLOOR * norm
             # Early values are far too low, so only a full basis shows what precision is needed.
             if too_fine and (excess <= 1 or krylov.is_full):
-                dtype = np.dtype(np.float64)
+                dtype = np.float64
             elif excess > 1:
                 self.progress(max(0, 1 + np.log(excess) / np.log(self.tolerance)), 1)
                 continue
@@ -90,6 +91,8 @@ class _Krylov:
         self._projected = np.zeros((width, width))
         self._filled = self._restarted_at = self.steps = 0
         self.norm = 0.0
+        self._values: Floats = np.empty(0)
+        self._rotation: Floats = np.empty((0, 0))
         # Starting within the matrix's range gives nodes with equal rows equal coordinates.
         self._next = multiply(self._noise(block).astype(dtype, copy=False))
         self._next_products = gram(self._next, self._next)
@@ -139,7 +142,7 @@ class _Krylov:
     def _orthonormalize(self, block: Floats, products: Floats) -> Floats:
         """Whiten a block that is orthogonal to the basis; noise replaces directions it lacks."""
         basis, precision = self._basis[:, : self._filled], np.finfo(block.dtype).eps
-        rounding = (precision * self.norm) ** 2
+        rounding = float(precision * self.norm) ** 2
         for _ in range(8):
             variances, axes = np.linalg.eigh(products)
             floor = max(precision * variances[-1], rounding, 1e-60)
