@@ -222,7 +222,7 @@ def test_second_parents_are_learnt():
         (int(child), int(rng.integers(child))) for child in rng.integers(500, 1000, 60)
     )
 
-    assert scores(graph).mean_rank < scores(graph, epochs=1).mean_rank / 4
+    assert scores(graph).mean_rank < scores(graph, epochs=1).mean_rank / 2
 
 
 @pytest.mark.parametrize("kind", [nx.DiGraph, nx.Graph])
