@@ -1,14 +1,12 @@
 """Keeps a cluster's id from one run to the next."""
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array, hstack
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from graphembed_service.core.arrays import Integers
 
 
 def carry_ids(new_ids: Integers, old_ids: Integers, next_unused_id: int) -> tuple[Integers, int]:
-    """Rename the new clusters so that as many nodes as possible keep their old id.
+    """Give each old id to the new cluster that shares most nodes with it, greatest overlap first.
 
     `old_ids` is -1 for a node that had none. A cluster that inherits no id gets one that was
     never used. Return each node's id, and the next unused id for the run after.
@@ -20,33 +18,17 @@ def carry_ids(new_ids: Integers, old_ids: Integers, next_unused_id: int) -> tupl
     clusters, new = np.unique(new_ids, return_inverse=True)
     known = old_ids >= 0
     olds, old = np.unique(old_ids[known], return_inverse=True)
-    names = np.full(len(clusters), -1, np.int64)
-    if len(olds):
-        overlaps = csr_array((np.ones(len(old)), (new[known], old)), (len(clusters), len(olds)))
-        heirs, inherited = _match(overlaps)
-        names[heirs] = olds[inherited]
-        next_unused_id = max(next_unused_id, int(olds[-1]) + 1)
+    pairs, overlaps = np.unique(new[known] * len(olds) + old, return_counts=True)
+    heirs, claimed = np.divmod(pairs[np.argsort(-overlaps, kind="stable")], max(len(olds), 1))
+
+    inherited, taken = [-1] * len(clusters), set()
+    for heir, old_id in zip(heirs.tolist(), olds[claimed].tolist(), strict=True):
+        if inherited[heir] < 0 and old_id not in taken:
+            inherited[heir] = old_id
+            taken.add(old_id)
+
+    names = np.array(inherited, np.int64)
     fresh = np.flatnonzero(names < 0)
-    names[fresh] = next_unused_id + np.arange(len(fresh))
-    return names[new], next_unused_id + len(fresh)
-
-
-def _match(overlaps: csr_array) -> tuple[Integers, Integers]:
-    """Pair rows with columns for the greatest total overlap."""
-    # Most of many clusters meet just one old cluster, and it only them. The solver, whose time
-    # grows with the square of its rows, sees the rest.
-    sharers = np.bincount(overlaps.indices)
-    is_contested = (np.diff(overlaps.indptr) > 1) | (overlaps.sign() @ (sharers > 1) > 0)
-    plain = np.flatnonzero(~is_contested & (np.diff(overlaps.indptr) == 1))
-    contested = np.flatnonzero(is_contested)
-    # A column of its own lets each row stay unpaired. Every row then takes one entry, so adding
-    # 1 to all changes no choice.
-    gains = overlaps[contested]
-    gains.data += 1
-    choices = hstack([gains, eye_array(len(contested))], format="csr")
-    rows, columns = min_weight_full_bipartite_matching(choices, maximize=True)
-    paired = columns < overlaps.shape[1]
-    return (
-        np.append(plain, contested[rows[paired]]),
-        np.append(overlaps.indices[overlaps.indptr[plain]], columns[paired]),
-    )
+    first = max(next_unused_id, int(olds.max(initial=-1)) + 1)
+    names[fresh] = first + np.arange(len(fresh))
+    return names[new], first + len(fresh)

@@ -18,7 +18,9 @@ _SURE, _PROMINENT, _VISIBLE = 10, 3.5, 2.5
 # A uniform line cut in two, which has no clusters, has a blur of 0.07; a random graph, 0.4.
 _SHARP, _FAIRLY_SHARP, _BLURRED = 0.065, 0.1, 0.25
 _BLUR_FLOOR = 0.02
-_CLEAR_RATIO = 10
+# Even noise looks sharp in fewer eigenvectors than this.
+_FEWEST_GUESSED = 4
+_CLEAR_RATIO, _SLIGHT_RATIO = 10, 1.5
 _MOST_CANDIDATES = 50
 
 
@@ -47,11 +49,13 @@ class Eigengaps:
         visible = [count for count in counts if self._prominence(count) >= _VISIBLE]
         candidates = [k for k in visible if self._stands_out(k) or self.blur(k) <= _SHARP]
         if sharp := [count for count in counts if self.blur(count) <= _SHARP]:
-            candidates.append(
-                max(sharp, key=lambda k: self._width(k) / (self.blur(k) + _BLUR_FLOOR))
-            )
+            sharpest = max(sharp, key=self._sharpness)
+            if self._ratio(sharpest) > _CLEAR_RATIO:
+                # Groups that are all but components are not cut further for a slight gap.
+                candidates = [k for k in candidates if self._ratio(k) >= _SLIGHT_RATIO]
+            candidates.append(sharpest)
         if guess and not candidates:
-            candidates = [count for count in counts if self.blur(count) <= _BLURRED]
+            candidates = [k for k in counts if k >= _FEWEST_GUESSED and self.blur(k) <= _BLURRED]
         return max(candidates, key=self._width, default=self.components)
 
     def at(self, count: int) -> Gap | None:
@@ -61,7 +65,7 @@ class Eigengaps:
         if not self._width(count):
             return Gap(before, after, Clarity.NONE)
         is_sharp = count > 1 and self.blur(count) <= _SHARP
-        if self._stands_out(count) or (is_sharp and after > _CLEAR_RATIO * before):
+        if self._stands_out(count) or (is_sharp and self._ratio(count) > _CLEAR_RATIO):
             return Gap(before, after, Clarity.CLEAR)
         is_weak = is_sharp or self._prominence(count) >= _VISIBLE
         return Gap(before, after, Clarity.WEAK if is_weak else Clarity.NONE)
@@ -74,6 +78,13 @@ class Eigengaps:
 
     def _width(self, count: int) -> float:
         return float(self._widths[count - 1])
+
+    def _ratio(self, count: int) -> float:
+        return float(self.values[count] / max(self.values[count - 1], 1e-30))
+
+    def _sharpness(self, count: int) -> float:
+        relative_width = 1 - self._ratio(count) ** -0.5
+        return self._width(count) * relative_width / (self.blur(count) + _BLUR_FLOOR)
 
     def _prominence(self, count: int) -> float:
         following = self._widths[count : count + FOLLOWING]
