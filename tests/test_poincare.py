@@ -278,7 +278,7 @@ def test_few_non_neighbours_are_enough(dimensions):
     assert scores(animals, dimensions=dimensions).mean_average_precision == 1
 
 
-@pytest.mark.parametrize("epochs", [200, 2000])
+@pytest.mark.parametrize("epochs", [150, 2000])
 @pytest.mark.parametrize("kind", [nx.DiGraph, nx.Graph])
 def test_chain_stays_strictly_inside_the_ball(kind, epochs):
     embedding, _ = embed(nx.path_graph(60, kind), dimensions=5, epochs=epochs)

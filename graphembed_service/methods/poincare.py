@@ -63,7 +63,7 @@ class Poincare(EmbeddingMethod):
     """Train a directed graph on each node's ancestors, not only on its edges. If unset, it does
     so unless over a tenth of the nodes lie on cycles."""
 
-    epochs: int = Field(default=200, ge=1)
+    epochs: int = Field(default=150, ge=1)
     """Passes over all pairs. The first tenth are the burn-in."""
 
     negatives: int | None = Field(default=None, ge=2)

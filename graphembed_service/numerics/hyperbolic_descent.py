@@ -109,26 +109,30 @@ def _add_pairs(
     stiffness: Floats,
 ) -> None:
     """Add each pair's terms to those of its ends that lie from `start` to `stop`."""
-    for source in range(len(directions)):
-        for pair in range(bounds[source], bounds[source + 1]):
-            target, pull = np.int64(others[pair]), pulls[pair]
-            if not (start <= source < stop or start <= target < stop) or pull == 0:
-                continue
-            chord = squared_chord(directions, source, target)
-            firmness = abs(pull) * (1 + cosh_excess(exponentials, source, target, chord))
-            for side in range(2):
-                u, v = (target, source) if side else (source, target)
-                if not start <= u < stop:
-                    continue
-                up_u, down_u = exponentials[u, 0], exponentials[u, 1]
-                up_v, down_v = exponentials[v, 0], exponentials[v, 1]
-                outward = (up_u * down_v - down_u * up_v) / 2
-                radial[u] += pull * (outward + (up_u + down_u) * (up_v - down_v) * chord / 8)
-                spring = pull * (up_u - down_u) * (up_v - down_v) / 4
-                for axis in range(directions.shape[1]):
-                    angular[u, axis] += spring * (directions[u, axis] - directions[v, axis])
-                stiffness[u, 0] += firmness
-                stiffness[u, 1] += abs(spring)
+
+    def add_end(u: int, v: int, pull: float, chord: float) -> None:
+        up_u, down_u = exponentials[u, 0], exponentials[u, 1]
+        up_v, down_v = exponentials[v, 0], exponentials[v, 1]
+        outward = (up_u * down_v - down_u * up_v) / 2
+        radial[u] += pull * (outward + (up_u + down_u) * (up_v - down_v) * chord / 8)
+        spring = pull * (up_u - down_u) * (up_v - down_v) / 4
+        for axis in range(directions.shape[1]):
+            angular[u, axis] -= spring * directions[v, axis]
+        stiffness[u, 0] += abs(pull) * (1 + cosh_excess(exponentials, u, v, chord))
+        stiffness[u, 1] += abs(spring)
+
+    # Unsigned indices spare numba its checks for negative ones.
+    for source in range(np.uint32(len(directions))):
+        owns_source = start <= source < stop
+        for pair in range(np.uint64(bounds[source]), np.uint64(bounds[source + 1])):
+            target, pull = others[pair], pulls[pair]
+            owns_target = start <= target < stop
+            if pull != 0 and (owns_source or owns_target):
+                chord = squared_chord(directions, source, target)
+                if owns_source:
+                    add_end(source, target, pull, chord)
+                if owns_target:
+                    add_end(target, source, pull, chord)
 
 
 @njit(cache=True, nogil=True, fastmath=FAST_SUMS, error_model="numpy")  # type: ignore[untyped-decorator]

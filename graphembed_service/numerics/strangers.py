@@ -30,14 +30,14 @@ class Slots:
         self, pairs: csr_array, links: csr_array, negatives: int, hashes: Hashes, seed: int
     ) -> None:
         """`links` is the undirected graph along which nodes look for rivals."""
-        size = len(hashes)
+        size, nodes = len(hashes), np.arange(len(hashes), dtype=np.uint32)
         self.n_rivals, self.n_samples = negatives // 2, negatives - negatives // 2
         self.bounds = pairs.indptr + negatives * np.arange(size + 1)
-        self.others = np.repeat(np.arange(size, dtype=np.int32), np.diff(self.bounds))
+        self.others = np.repeat(nodes, np.diff(self.bounds))
         lengths = np.column_stack([np.diff(pairs.indptr), np.full(size, negatives)])
         self.others[np.repeat(np.tile([True, False], size), lengths.ravel())] = pairs.indices
         self.pieces = slices(size, max(_LEAST_ROWS_PER_PIECE, size // _MOST_PIECES))
-        self._rivals = np.repeat(np.arange(size, dtype=np.int32)[:, None], self.n_rivals, axis=1)
+        self._rivals = np.repeat(nodes[:, None], self.n_rivals, axis=1)
         self._links = links.indptr.astype(np.int64), links.indices.astype(np.int32, copy=False)
         self._hashes, self._seed, self._draws = hashes, seed, 0
 
@@ -74,7 +74,7 @@ def _propose(
     """Return a row of nodes for each row of luck: walks and jumps in turn, then the sample."""
     size, n_rivals = rivals.shape
     n_samples = luck.shape[1] - 3 * _SCOUTS
-    candidates = np.empty((len(luck), 2 * _SCOUTS + n_samples), np.int32)
+    candidates = np.empty((len(luck), 2 * _SCOUTS + n_samples), np.uint32)
     for row in range(len(luck)):
         u = start + row
         n_pairs = bounds[u + 1] - bounds[u] - n_rivals - n_samples

@@ -48,15 +48,20 @@ def tree_layout(
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _size_caps(parents: Integers, sizes: Floats, heights: Floats, power: float) -> Floats:
-    """Several roots share the sphere as siblings would; a single one has it all."""
+    """Several roots share the sphere; a single one has it all."""
     caps = np.full(len(parents), _WHOLE_SPHERE)
     for node, parent in enumerate(parents):
         if sizes[node] == len(parents):
             continue
-        room, crowd = (caps[parent], sizes[parent]) if parent >= 0 else (_WHOLE_SPHERE, len(caps))
-        # A deep branch shrinks slowly, so that room is left for its last level.
-        least = (_SMALLEST_CAP / room) ** (1 / heights[node])
-        caps[node] = room * max(_SHRINK * (sizes[node] / crowd) ** power, least)
+        if parent >= 0:
+            room, share = caps[parent], sizes[node] / sizes[parent]
+        else:
+            # Trees have nothing in common, and training is slow to draw a whole one together.
+            room, share = _WHOLE_SPHERE, (sizes[node] / len(parents)) ** 2
+        # A deep branch shrinks more slowly, so that room is left for its last level.
+        spare = np.log(room / _SMALLEST_CAP)
+        most = max(spare + (heights[node] - 1) * np.log(_SHRINK), spare / heights[node])
+        caps[node] = room * max(_SHRINK * share**power, np.exp(-most))
     return caps
 
 
