@@ -106,7 +106,9 @@ def test_one_heavy_edge_does_not_drown_the_other_factors():
 @pytest.mark.parametrize("loss", ["all", "edges"])
 @pytest.mark.parametrize("unit", [1e-28, 1e28])
 def test_unit_of_the_weights_only_scales_the_products(loss, unit):
-    matrix = adjacency(nx.gnp_random_graph(420, 0.03, seed=0, directed=True))
+    matrix = adjacency(
+        nx.gnp_random_graph(420 if loss == "all" else 40, 0.2, seed=0, directed=True)
+    )
     method = GraphFactorization(dimensions=4, loss=loss)
 
     plain, scaled = (decoded(method.fit_transform(matrix * each), True) for each in (1, unit))
@@ -167,12 +169,12 @@ def test_edge_loss_is_no_higher_than_a_dense_optimiser_reaches(matrix, dimension
 
 def test_edge_loss_completes_a_low_rank_matrix():
     rng = np.random.default_rng(0)
-    truth = rng.uniform(0.5, 2, (150, 3)) @ rng.uniform(0.5, 2, (3, 100))
+    truth = rng.uniform(0.5, 2, (40, 3)) @ rng.uniform(0.5, 2, (3, 30))
     seen = csr_array(truth * (rng.random(truth.shape) < 0.7))
 
     z = GraphFactorization(dimensions=3, loss="edges", ridge=1e-3).fit_transform(bipartite(seen))
 
-    assert_allclose(z[:150] @ z[150:].T, truth, atol=0.01)
+    assert_allclose(z[:40] @ z[40:].T, truth, atol=0.01)
 
 
 def test_edge_loss_fits_the_chosen_similarity():

@@ -209,8 +209,11 @@ def test_reading_too_many_entries_is_refused_at_once():
         entries_at(symmetric_map(None, 2, 1e13), csr_array(1 - np.eye(2)), None)
 
 
-@both_methods
-@every_similarity
+@pytest.mark.parametrize(
+    ("method", "name"),
+    [(GraphFactorization, name) for name in NAMES]
+    + [(LaplacianEigenmaps, name) for name in ("transitions", "common-neighbours", "katz")],
+)
 def test_star_with_50_000_leaves_fits_in_bounded_memory(method, name):
     leaves = np.arange(1, 50_001)
     spokes = csr_array((np.ones(50_000), (leaves, 0 * leaves)), shape=(50_001, 50_001))

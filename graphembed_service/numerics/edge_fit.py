@@ -21,8 +21,8 @@ _GRADIENT_STEPS = 3
 _ENTRIES_PER_PIECE = 20_000
 # A stage before the last need only find the right valley.
 _STAGE_TOLERANCE, _MOST_STAGES = 1e-4, 16
-# A small problem is solved from several starts, until they add up to this many entries times rank.
-_MOST_STARTS, _WORK_FOR_STARTS = 32, 1_000_000
+# A small problem is solved from several starts, until passes times entries times rank reach this.
+_MOST_STARTS, _WORK_FOR_STARTS = 32, 4 * 10**8
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,6 @@ class EdgeProblem:
         """
         strongest = self._values.data.sum() / len(hashes) / 2
         ridges = [r for r in strongest / 2.0 ** np.arange(_MOST_STAGES) if r > 1.5 * ridge]
-        starts = int(np.clip(_WORK_FOR_STARTS // (self._values.nnz * rank), 1, _MOST_STARTS))
-        if rank == len(hashes) or rank * (rank + 1) > self._values.nnz:
-            starts = 1  # With this much room there are no false minima (Burer and Monteiro, 2005).
 
         def descend_from(start: int) -> EdgeFit:
             vectors: Floats = np.zeros((len(hashes), rank))
@@ -70,7 +67,14 @@ class EdgeProblem:
                 vectors = fit.vectors
             return fit
 
-        return min(map(descend_from, range(starts)), key=attrgetter("loss"))
+        best, entries = descend_from(0), self._values.nnz
+        # With this much room there are no false minima (Burer and Monteiro, 2005).
+        is_roomy = rank == len(hashes) or rank * (rank + 1) > entries
+        for start in range(1, _MOST_STARTS):
+            if is_roomy or self._passes * entries * rank > _WORK_FOR_STARTS:
+                break
+            best = min(best, descend_from(start), key=attrgetter("loss"))
+        return best
 
     def _descend(self, vectors: Floats, ridge: float, tolerance: float) -> EdgeFit:
         """Pass over all nodes with Nesterov's momentum, which is dropped whenever it overshoots."""
