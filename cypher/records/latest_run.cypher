@@ -1,2 +1,0 @@
-MATCH (record:_GraphEmbedJob {job: $job, property: $property})
-RETURN record.run
