@@ -350,3 +350,9 @@ def test_ids_of_very_many_clusters_are_carried():
     new[:-1:3] = new[1::3] - 1
 
     assert np.mean(carry_ids(new, old, 200_000)[0] == old) == pytest.approx(2 / 3, abs=1e-4)
+
+
+def test_settings_for_points_are_reported_as_unused_on_a_graph(caplog):
+    SpectralClustering(kernel="cosine").fit(pd.DataFrame({"From": [1, 2], "To": [2, 3]}))
+
+    assert "ignores kernel" in caplog.text

@@ -17,9 +17,15 @@ from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConfigurationError, DataError
 from graphembed_service.core.keys import as_keys
 from graphembed_service.core.points import Points
+from graphembed_service.numerics.threads import single_threaded_blas
 
 CLOUD = np.random.default_rng(0).normal(size=(60, 3))
 BLOCKS = np.array([[1, 0.8, 0, 0], [0.8, 1, 0, 0], [0, 0, 1, 0.5], [0, 0, 0.5, 1]])
+
+
+def dense_eigenvalues(matrix):
+    with single_threaded_blas():  # On a busy machine, threads that wait make this very slow.
+        return np.linalg.eigvalsh(matrix)
 
 
 def similarities(points, **settings):
@@ -227,12 +233,12 @@ def test_spectrum_of_a_large_graph_matches_a_dense_solver(laplacian):
 
     found = spectrum(points, laplacian=laplacian, count=8)
 
-    assert_allclose(found.eigenvalues, np.linalg.eigvalsh(matrix)[:8], rtol=1e-3, atol=1e-12)
+    assert_allclose(found.eigenvalues, dense_eigenvalues(matrix)[:8], rtol=1e-3, atol=1e-12)
     assert found.components == found.clusters == 2
 
 
 def test_similarity_spectrum_of_points_counts_each_as_similar_to_itself():
     points = np.random.default_rng(3).normal(size=(700, 2))
-    expected = np.linalg.eigvalsh(similarities(points) + np.eye(700))[::-1][:6]
+    expected = dense_eigenvalues(similarities(points) + np.eye(700))[::-1][:6]
 
     assert_allclose(spectrum(points, "similarity", count=6).eigenvalues, expected, rtol=1e-3)

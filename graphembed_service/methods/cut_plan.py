@@ -13,7 +13,7 @@ from graphembed_service.methods.eigengaps import FOLLOWING, Eigengaps
 from graphembed_service.methods.laplacians import Modes, group_nodes, lowest_modes
 from graphembed_service.numerics.blocks import unit_rows
 from graphembed_service.numerics.dissimilarities import draw
-from graphembed_service.numerics.kmeans import Partition, refine, spanning_rows
+from graphembed_service.numerics.kmeans import Partition, split_directions
 
 _BLUR_SAMPLE = 2000
 # Above this coefficient of variation in its counts of neighbours, a graph has hubs and twigs.
@@ -74,7 +74,7 @@ class CutPlan:
                 sample = draw(part.graph.hashes, max(_BLUR_SAMPLE, 10 * share), self.seed)
                 rows = unit_rows(part.modes.vectors[sample, :share])
                 weights = np.full(len(rows), len(part.nodes) / len(rows))
-                total += refine(rows, weights, [spanning_rows(rows)]).loss
+                total += split_directions(rows, weights).loss
         return total / sum(len(part.nodes) for part in self.parts)
 
 

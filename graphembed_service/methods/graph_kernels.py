@@ -9,7 +9,12 @@ from scipy.sparse import csr_array
 from graphembed_service.core.arrays import Floats
 from graphembed_service.core.context import Context
 from graphembed_service.core.graph import Graph
-from graphembed_service.methods.laplacians import TOLERANCE, as_affinity, find_components
+from graphembed_service.methods.laplacians import (
+    TOLERANCE,
+    as_affinity,
+    find_components,
+    require_room,
+)
 from graphembed_service.methods.point_kernels import Coordinates, leading_axes
 from graphembed_service.numerics.blocks import gram, times
 from graphembed_service.numerics.eigensolver import top_eigenpairs
@@ -55,6 +60,7 @@ class GraphKernel:
         self, graph: Graph, count: int, context: Context, *, centre: bool
     ) -> Coordinates:
         """Return up to `count` columns Z with ZZᵀ nearest to the kernel, centred or not."""
+        require_room(graph.n_nodes, count)
         matrix, unit, known = self._bounded(graph)
         is_exact = graph.n_nodes <= max(_EXACT_UP_TO, 3 * count)
         if is_exact:

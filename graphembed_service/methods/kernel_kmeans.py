@@ -11,6 +11,7 @@ from graphembed_service.core.clustering import Clustering
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Theory
 from graphembed_service.core.graph import Graph
+from graphembed_service.core.memory import require_memory
 from graphembed_service.core.points import Points
 from graphembed_service.methods.clustering_base import ClusteringMethod
 from graphembed_service.methods.cut_plan import Part, plan_cuts
@@ -29,7 +30,7 @@ from graphembed_service.numerics.kmeans import (
     split_directions,
 )
 
-_SAMPLE, _SAMPLE_PER_CLUSTER = 800, 10
+_SAMPLE_PER_CLUSTER, _SAMPLE_RANGE = 10, (800, 2500)
 _COLUMNS, _COLUMNS_PER_CLUSTER = 64, 4
 _WHOLE_GRAPH_KERNEL_UP_TO = 1000
 
@@ -63,7 +64,9 @@ class KernelKMeans(KernelChoice, ClusteringMethod):
         self, rows: DistinctRows, clusters: int | None, context: Context
     ) -> Clustering:
         most = clusters or self.max_clusters
-        sample = draw(rows.hashes, max(_SAMPLE, _SAMPLE_PER_CLUSTER * most), self.seed)
+        size = max(int(np.clip(_SAMPLE_PER_CLUSTER * most, *_SAMPLE_RANGE)), 2 * most)
+        sample = draw(rows.hashes, size, self.seed)
+        require_memory(80 * len(sample) ** 2, f"Looking for {most:,} clusters", "Ask for fewer.")
         search = WidthSearch(self._distances(rows.values[sample]), rows.copies[sample], self.width)
         count = clusters or search.suggest_count(min(most, len(sample) // 2))
         reading, ids = search.split(count)
@@ -123,7 +126,7 @@ class KernelKMeans(KernelChoice, ClusteringMethod):
             found = kernel.coordinates(part.graph, columns, speaks, centre=False)
             describe(found, speaks)
             features = unit_rows(found.vectors)
-            ids = split_directions(unit_rows(part.modes.vectors[:, :share]), weights)
+            ids = split_directions(unit_rows(part.modes.vectors[:, :share]), weights).ids
             return refine(features, weights, [centres_of(features, weights, ids)])
 
         ids, found = plan.cut(count, split, graph.n_nodes, context)
@@ -136,6 +139,5 @@ class KernelKMeans(KernelChoice, ClusteringMethod):
         if self.kernel != "polynomial":
             return cdist(sample, sample)
         matrix = self._kernel(self.kernel, None).matrix(sample, sample)
-        return np.sqrt(
-            np.maximum(np.add.outer(matrix.diagonal(), matrix.diagonal()) - 2 * matrix, 0)
-        )
+        own = matrix.diagonal()
+        return np.sqrt(np.maximum(own + own[:, None] - 2 * matrix, 0))

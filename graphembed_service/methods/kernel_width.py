@@ -74,8 +74,8 @@ class WidthSearch:
         """Return the reading that best separates `count` clusters, and its members' clusters."""
         reading = max(self._readings, key=lambda reading: reading.separation(count))
         vectors = np.linalg.eigh(self._normalized(reading.width, reading.members))[1]
-        ids = split_directions(unit_rows(vectors[:, -count:]), self.copies[reading.members])
-        return reading, np.unique(ids, return_inverse=True)[1]
+        found = split_directions(unit_rows(vectors[:, -count:]), self.copies[reading.members])
+        return reading, np.unique(found.ids, return_inverse=True)[1]
 
     def widest_keeping(self, members: Integers, ids: Integers) -> float:
         """Return the greatest width at which kernel K-means about keeps these clusters.

@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from graphembed_service.core.arrays import Floats, Integers
 from graphembed_service.core.context import Context
 from graphembed_service.core.graph import Graph
+from graphembed_service.core.memory import require_memory
 from graphembed_service.numerics.eigensolver import top_eigenpairs
 from graphembed_service.numerics.kmeans import number_by_size
 from graphembed_service.numerics.sparse import normalize_by_degree
@@ -64,12 +65,22 @@ def as_affinity(graph: Graph, laplacian: str, raised: float = 0) -> tuple[csr_ar
     return affinity, unit, np.ones(graph.n_nodes)
 
 
+def require_room(n_nodes: int, count: int) -> None:
+    count = min(count, n_nodes)
+    require_memory(
+        24 * n_nodes * count,
+        f"Finding {count:,} eigenvectors of {n_nodes:,} nodes",
+        "Ask for fewer clusters, dimensions or eigenvalues.",
+    )
+
+
 def lowest_modes(
     graph: Graph, laplacian: str, count: int, seed: int, context: Context, raised: float = 0
 ) -> Modes:
     """Solve a connected graph. With its degrees `raised`, eigenvalues are taken from the first."""
     if graph.n_nodes == 1:
         return Modes(np.zeros(1), np.ones((1, 1)), np.ones(1))
+    require_room(graph.n_nodes, count)
     affinity, unit, masses = as_affinity(graph, laplacian, raised)
     known = np.empty((graph.n_nodes, 0)) if raised else np.sqrt(masses / masses.sum())[:, None]
     pairs = top_eigenpairs(

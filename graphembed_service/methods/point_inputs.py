@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from graphembed_service.core.context import Context
+from graphembed_service.core.edge_columns import end_names
 from graphembed_service.core.graph import Graph
 from graphembed_service.core.keys import as_keys
 from graphembed_service.core.points import Points
@@ -31,12 +32,12 @@ def as_points(data: Any) -> Points:
 
 
 def holds_points(data: Any, points: bool | None, context: Context) -> bool:
-    """Unless `points` says otherwise, anything dense is points, but for a table that has the
-    columns `source` and `target`."""
+    """Unless `points` says otherwise, anything dense is points, but for a table whose
+    columns name an edge's two ends."""
     if points is not None:
         return points
     if isinstance(data, pd.DataFrame):
-        return not {"source", "target"} <= {str(name).casefold() for name in data.columns}
+        return end_names([str(name) for name in data.columns]) is None
     is_square = isinstance(data, np.ndarray) and data.shape == (len(data), len(data))
     if is_square and len(data) > 2 and np.array_equal(data, data.T):
         context.note("A dense array is read as points. If it holds similarities, set points=False.")

@@ -71,6 +71,9 @@ class SpectralClustering(SimilaritySettings, ClusteringMethod):
     def cluster_components(
         self, graph: Graph, member: Integers, n_parts: int, context: Context
     ) -> Clustering:
+        changed = self.model_dump(include={*SimilaritySettings.model_fields}, exclude_defaults=True)
+        if changed:
+            context.note(f"A graph is cut by its own edges, so this ignores {', '.join(changed)}.")
         return self._cut(graph, member, n_parts, self.clusters, context, of_points=False)
 
     def cluster_rows(

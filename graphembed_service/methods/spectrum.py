@@ -18,6 +18,7 @@ from graphembed_service.methods.laplacians import (
     find_components,
     group_nodes,
     lowest_modes,
+    require_room,
 )
 from graphembed_service.methods.neighbour_graph import SimilarityGraph
 from graphembed_service.methods.point_inputs import as_points_or_graph, log_notes
@@ -103,6 +104,7 @@ def _largest(graph: Graph, count: int, context: Context) -> Floats:
     count = min(count, graph.n_nodes)
     if not graph.adjacency.nnz:
         return np.zeros(count)
+    require_room(graph.n_nodes, count)
     bounded, unit = bounded_adjacency(graph)
     pairs = top_eigenpairs(
         bounded,
@@ -113,4 +115,5 @@ def _largest(graph: Graph, count: int, context: Context) -> Floats:
         tolerance=TOLERANCE,
         context=context,
     )
-    return unit * np.where(np.abs(pairs.values) > 1e-12, pairs.values, 0)
+    rounding = 10 * np.finfo(pairs.vectors.dtype).eps
+    return unit * np.where(np.abs(pairs.values) > rounding, pairs.values, 0)

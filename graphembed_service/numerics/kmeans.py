@@ -66,9 +66,9 @@ def spanning_rows(rows: Floats) -> Floats:
     return rows[qr(rows.T, mode="r", pivoting=True)[1][: rows.shape[1]]]
 
 
-def split_directions(rows: Floats, weights: Floats | Integers) -> Integers:
+def split_directions(rows: Floats, weights: Floats | Integers) -> Partition:
     """Quickly cluster unit rows of eigenvectors, into as many clusters as there are columns."""
-    return refine(rows, weights, [spanning_rows(rows)]).ids
+    return refine(rows, weights, [spanning_rows(rows)])
 
 
 def centres_of(rows: Floats, weights: Floats | Integers, ids: Integers) -> Floats:
