@@ -5,9 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from graphembed_service.core.errors import GraphEmbedError as GraphEmbedError
+    from graphembed_service.jobs.admin import drop_job as drop_job
     from graphembed_service.jobs.job import Job as Job
     from graphembed_service.jobs.job_file import load_job as load_job
     from graphembed_service.jobs.pipeline import run_job as run_job
+    from graphembed_service.jobs.queries import cluster_members as cluster_members
+    from graphembed_service.jobs.queries import cluster_of as cluster_of
+    from graphembed_service.jobs.queries import cluster_sizes as cluster_sizes
     from graphembed_service.jobs.queries import recommend as recommend
     from graphembed_service.jobs.queries import score_pair as score_pair
     from graphembed_service.jobs.queries import similar as similar
@@ -50,7 +54,11 @@ _HOMES = {
     "Poincare": "methods.poincare",
     "SimilarityGraph": "methods.neighbour_graph",
     "SpectralClustering": "methods.spectral_clustering",
+    "cluster_members": "jobs.queries",
+    "cluster_of": "jobs.queries",
+    "cluster_sizes": "jobs.queries",
     "connect": "store.database",
+    "drop_job": "jobs.admin",
     "load_job": "jobs.job_file",
     "recommend": "jobs.queries",
     "run_job": "jobs.pipeline",

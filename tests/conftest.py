@@ -36,10 +36,11 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _away_from_the_users_database():
+def _away_from_the_users_database_and_state(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("NEO4J_")]:
             patch.delenv(name)
+        patch.setenv("GRAPHEMBED_STATE_DIR", str(tmp_path_factory.mktemp("state")))
         yield
 
 
@@ -56,16 +57,22 @@ def credentials(request, tmp_path_factory):
         return
     directory = tmp_path_factory.mktemp("neo4j") / "database"
     try:
-        local = start_local_database(directory, port=0, version=request.param, heap="512m")
+        # As a new installation has it; an upgraded one speaks Cypher 5, like 5.26.
+        newest = {"db.query.default_language": "CYPHER_25"} if request.param == "2026" else {}
+        local = start_local_database(
+            directory, port=0, version=request.param, heap="512m", settings=newest
+        )
         yield Credentials(local.uri, local.username, local.password, local.database)
     finally:
         stop_local_database(directory)
 
 
 @pytest.fixture
-def db(credentials):
+def db(credentials, caplog):
     with Scratch(credentials) as scratch:
         yield scratch
+    notices = [each for each in caplog.get_records("call") if each.name == "neo4j.notifications"]
+    assert not [notice.getMessage() for notice in notices]
 
 
 @dataclass

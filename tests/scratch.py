@@ -20,6 +20,14 @@ def job(**settings):
     return Job(**defaults | settings)
 
 
+class CutOffError(Exception):
+    pass
+
+
+def cut_off():
+    raise CutOffError
+
+
 def when(phase, action):
     """A context that calls `action` once, as the phase begins."""
     waiting = [action]
@@ -59,6 +67,8 @@ class Scratch:
 
     def wipe(self):
         for kind, where in (("CONSTRAINT", "true"), ("INDEX", "type <> 'LOOKUP'")):
+            # The constraints on the records of runs stay, since they are slow to make.
+            where += " AND NOT name STARTS WITH '_graphembed'"
             for (name,) in self(f"SHOW {kind} YIELD name, type WHERE {where} RETURN name"):
                 escaped = name.replace("\\", "\\u005C").replace("`", "``")
                 self(f"DROP {kind} `{escaped}`")

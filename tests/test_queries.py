@@ -26,7 +26,7 @@ def nearness(vectors, geometry):
         return -np.arccosh(1 + 2 * gaps / np.outer(1 - squares, 1 - squares))
     if geometry is Geometry.EUCLIDEAN:
         return -np.sqrt(gaps)
-    return products / np.sqrt(np.outer(squares, squares)) ** (geometry is Geometry.COSINE)
+    return products / np.sqrt(np.outer(squares, squares))
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -93,7 +93,7 @@ def test_twins_do_not_spoil_the_index_for_other_nodes(db):
         scores[i, np.searchsorted(keys, found)] >= bars[i] for i, (found,) in enumerate(answers)
     ]
     assert np.mean(hits) >= 0.95
-    assert db("MATCH (job:_GraphEmbedJob) RETURN job.indexRecall") == [[report.index_recall]]
+    assert db("MATCH (job:_GraphEmbedOutput) RETURN job.indexRecall") == [[report.index_recall]]
     assert report.index_recall >= 0.95
 
 
@@ -132,7 +132,7 @@ def test_missing_job_node_or_vector_each_say_so(db):
 
     with pytest.raises(DataError, match="No node has 'z'"):
         similar(job(), db.database, "z")
-    with pytest.raises(DataError, match="N 'c' has no vector"):
+    with pytest.raises(DataError, match="N 'c' has no v: it is newer"):
         similar(job(), db.database, "c")
 
 

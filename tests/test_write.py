@@ -12,21 +12,14 @@ from graphembed_service.core.errors import ConfigurationError, DatabaseError
 from graphembed_service.methods.registry import METHODS
 from graphembed_service.store import batches
 from graphembed_service.store.ledger import marks_of
-from tests.scratch import job, when
+from graphembed_service.store.writer import Writer
+from tests.scratch import CutOffError, cut_off, job, when
 
 RING = ["ab", "bc", "cd", "de", "ea"]
 THEIR_INDEX = (
     "CREATE VECTOR INDEX theirs FOR (n:{}) ON n.v "
     "OPTIONS {{indexConfig: {{`vector.dimensions`: 1536}}}}"
 )
-
-
-class CutOffError(Exception):
-    pass
-
-
-def cut_off():
-    raise CutOffError
 
 
 def interrupt_at(step):
@@ -141,7 +134,7 @@ def test_value_that_is_committed_while_the_write_waits_for_its_lock_survives(db)
 
 
 def test_index_follows_the_dimensions_and_lengths_never_mix(db, monkeypatch):
-    monkeypatch.setattr(batches, "NODES_PER_BATCH", 2)
+    monkeypatch.setattr(batches, "MOST_ROWS", 2)
     db.add(nx.cycle_graph(30).edges)
     db.run(method={"name": "fastrp", "dimensions": 64})
     lengths = []
@@ -161,7 +154,7 @@ def test_too_many_dimensions_are_refused_before_any_work():
 @pytest.mark.parametrize("step", [0, 1, 5, 12])
 @pytest.mark.parametrize("dimensions", [8, 12])
 def test_interrupted_write_is_finished_by_the_next_run(db, monkeypatch, step, dimensions):
-    monkeypatch.setattr(batches, "NODES_PER_BATCH", 2)
+    monkeypatch.setattr(batches, "MOST_ROWS", 2)
     method = {"name": "fastrp", "dimensions": dimensions}
     db.add(nx.cycle_graph(30).edges)
     db.run()
@@ -178,11 +171,10 @@ def test_interrupted_write_is_finished_by_the_next_run(db, monkeypatch, step, di
 
 
 def test_batch_too_large_for_the_server_is_split(db, monkeypatch):
-    monkeypatch.setattr(batches, "NODES_PER_BATCH", 10**6)
-    monkeypatch.setattr(batches, "NUMBERS_PER_BATCH", 10**9)
+    monkeypatch.setattr(batches, "_PATIENCE_SECONDS", 60)
     db.add(nx.cycle_graph(200).edges)
     sizes = []
-    lock = batches.Batches._lock
+    lock = Writer._lock
 
     def spend_memory_on_large_batches(self, transaction, condition, ids, keys):
         sizes.append(len(ids))
@@ -190,10 +182,10 @@ def test_batch_too_large_for_the_server_is_split(db, monkeypatch):
             transaction.run("UNWIND range(1, 100000000) AS i RETURN size(collect([i]))").consume()
         return lock(self, transaction, condition, ids, keys)
 
-    monkeypatch.setattr(batches.Batches, "_lock", spend_memory_on_large_batches)
+    monkeypatch.setattr(Writer, "_lock", spend_memory_on_large_batches)
 
     assert db.run().vectors.written == 200
-    assert sorted(sizes) == [50] * 4 + [100] * 2 + [200]
+    assert sorted(sizes) == [25] * 8 + [200]
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -201,7 +193,7 @@ def test_python_and_cypher_give_a_vector_the_same_mark(db, dtype):
     vectors = (np.random.default_rng(0).normal(size=(50, 33)) ** 9).astype(dtype)
     db("UNWIND range(0, 49) AS k CREATE (:N {k: k, v: $rows[k]})", rows=vectors.tolist())
 
-    marks = db(f"MATCH (n:N) WITH n ORDER BY n.k RETURN {job().target().mark()}")
+    marks = db(f"MATCH (n:N) WITH n ORDER BY n.k RETURN {job().vector_target().mark()}")
 
     assert_array_equal(np.ravel(marks), marks_of(vectors))
 
@@ -285,7 +277,7 @@ class TestOwnership:
 
     def test_record_from_a_newer_release_is_not_touched(self, db):
         db.run()
-        db("MATCH (record:_GraphEmbedJob) SET record.format = 99")
+        db("MATCH (record:_GraphEmbedOutput) SET record.format = 99")
 
         with pytest.raises(DatabaseError, match="Upgrade"):
             db.run()
@@ -306,4 +298,4 @@ def test_half_a_million_vectors_fit_a_small_heap_with_no_index_on_the_key(db):
 
     assert db("MATCH (n:N) WHERE size(n.v) = 128 RETURN count(n)") == [[499_999]]
     assert "1 with no k" in context.notes[0]
-    assert list(context.timings) == ["check", "pull", "fit", "write"]
+    assert list(context.timings) == ["check", "pull", "fit", "save", "write"]

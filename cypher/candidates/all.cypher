@@ -1,3 +1,3 @@
-// Every node of the label: exact, and quick enough for a few thousand.
-MATCH (other:{{label}})
+// Every node of the label that meets a condition: exact, and quick enough for a few thousand.
+MATCH (other:{{label}}) WHERE {{condition}}
 RETURN other

@@ -1,9 +1,11 @@
 // A large inner product needs a small angle or a long vector. The index finds the first kind,
 // and the job's record lists the second.
-CALL db.index.vector.queryNodes($index, $candidates, {{probe}}) YIELD node AS other
+CALL db.index.vector.queryNodes({{index}}, {{count}}, {{probe}}) YIELD node AS other
+WHERE {{condition}}
 RETURN other
 UNION
-UNWIND $longest AS id
+MATCH (record:_GraphEmbedOutput) WHERE {{index}} IN record.indexes
+UNWIND record.longest AS id
 MATCH (other) WHERE elementId(other) = id
-WITH other WHERE other:{{label}}
+WITH other WHERE other:{{label}} AND {{condition}}
 RETURN other

@@ -1,5 +1,4 @@
-// The nodes that one of the job's patterns joins to the node at one of its ends.
-MATCH ({{end}}) WHERE elementId({{end}}) = $id
-WITH {{end}}
+// The nodes that one of the job's patterns joins to n, which stands at one of its ends.
+WITH n AS {{end}}
 MATCH {{pattern}}
-RETURN collect(DISTINCT elementId({{other_end}}))
+RETURN DISTINCT elementId({{other_end}}) AS neighbour

@@ -1,8 +1,6 @@
-// The nodes that the job's own query joins to a node.
-{{language}}
+// The nodes that the job's own query joins to n.
 CALL () {
 {{query}}
 }
-WITH elementId(source) AS source, elementId(target) AS target
-WHERE source = $_id OR ($_either_way AND target = $_id)
-RETURN collect(DISTINCT CASE source WHEN $_id THEN target ELSE source END)
+WITH source, target WHERE source = n OR ({{either_way}} AND target = n)
+RETURN DISTINCT elementId(CASE source WHEN n THEN target ELSE source END) AS neighbour

@@ -1,2 +1,2 @@
-MATCH (record:_GraphEmbedJob {job: $job, property: $property})
+MATCH (record:_GraphEmbedOutput {job: $job, property: $property})
 DELETE record

@@ -1,3 +1,3 @@
 // What each job that writes this property owns.
-MATCH (record:_GraphEmbedJob {property: $property})
+MATCH (record:_GraphEmbedOutput {property: $property})
 RETURN properties(record)

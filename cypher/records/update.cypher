@@ -1,2 +1,2 @@
-MERGE (record:_GraphEmbedJob {job: $job, property: $property})
+MERGE (record:_GraphEmbedOutput {job: $job, property: $property})
 SET record += $values

@@ -1,3 +1,3 @@
 UNWIND range(0, size($ids) - 1) AS position
 MATCH (n) WHERE elementId(n) = $ids[position]
-CALL db.create.setNodeVectorProperty(n, $property, $vectors[position])
+CALL db.create.setNodeVectorProperty(n, $property, $values[position])

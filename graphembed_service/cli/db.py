@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
-from graphembed_service.cli.options import DEFAULT_COLUMNS, Columns, EdgeFile, Json
-from graphembed_service.cli.output import describe_timings, print_json, working
+from graphembed_service.cli.options import DEFAULT_COLUMNS, Columns, DataFile, Json
+from graphembed_service.cli.output import describe_timings, print_json, say, working
 from graphembed_service.core.errors import ConfigurationError, DatabaseError
 
 if TYPE_CHECKING:
@@ -66,15 +66,13 @@ def stop(*, directory: Running = None, as_json: Json = False) -> None:
     from graphembed_service.jobs.local_database import last_started, stop_local_database
 
     stopped = stop_local_database(directory or last_started())
-    if as_json:
-        print_json({"stopped": stopped})
-    else:
-        print("Stopped the local database." if stopped else "The local database is not running.")
+    text = "Stopped the local database." if stopped else "The local database is not running."
+    say(as_json, text, stopped=stopped)
 
 
 @app.command(sort_key=2)
 def load(
-    file: EdgeFile,
+    file: DataFile,
     /,
     *,
     label: str = "Node",
@@ -115,7 +113,7 @@ def load(
                 f"There are {count:,} {label} nodes already. Choose another --label, or add "
                 "these edges with --append."
             )
-        edges = columns.read(file, context)
+        edges = columns.read_edges(file, context)
         with context.phase("load"):
             load_edges(database, edges, {label: key}, relationship, context)
     names = [json.dumps(name, ensure_ascii=False) for name in (label, key, relationship)]

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter
 
-from graphembed_service.cli import db, demo, embed, methods, queries, run
+from graphembed_service.cli import admin, clusters, db, demo, embed, methods, queries, run, serve
 from graphembed_service.cli.output import complain
 from graphembed_service.core.errors import GraphEmbedError
 
@@ -19,18 +19,29 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-COMMANDS: list[Callable[..., None]] = [
-    demo.demo,
-    run.run,
-    queries.similar,
-    queries.recommend,
-    queries.score,
-    embed.embed,
-    methods.methods,
-]
-for position, command in enumerate(COMMANDS):
-    app.command(command, sort_key=position)
-app.command(db.app)
+COMMANDS: dict[str, list[Callable[..., None] | App]] = {
+    "Trying it": [demo.demo, methods.methods, db.app],
+    "Running jobs": [
+        run.run,
+        serve.serve,
+        admin.status,
+        admin.history,
+        admin.cancel,
+        admin.pause,
+        admin.resume,
+        admin.drop,
+    ],
+    "Queries": [queries.similar, queries.recommend, queries.score, clusters.clusters, admin.cypher],
+    "With or without a database": [embed.embed, clusters.cluster, clusters.spectrum],
+}
+for title, commands in COMMANDS.items():
+    group = Group.create_ordered(title)
+    for position, command in enumerate(commands):
+        if isinstance(command, App):
+            command.group, command.sort_key = group, position
+            app.command(command)
+        else:
+            app.command(command, group=group, sort_key=position)
 
 
 def execute(arguments: Sequence[str]) -> int:

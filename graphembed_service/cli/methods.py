@@ -16,17 +16,17 @@ def methods(name: str | None = None, /, *, as_json: Json = False) -> None:
         A method to describe in full.
     """
     from graphembed_service.jobs.settings import make_method
-    from graphembed_service.methods.registry import METHODS, SUITS
+    from graphembed_service.methods.registry import CLUSTERINGS, METHODS, SUITS
 
     described: list[dict[str, Any]] = [
         {
             "name": method.name,
             "suits": SUITS[method.name],
-            "geometry": method.geometry,
+            "geometry": getattr(method, "geometry", "clusters"),
             **asdict(method.theory),
             "parameters": method.describe_parameters(),
         }
-        for method in ([type(make_method(name))] if name else METHODS.values())
+        for method in map(make_method, [name] if name else [*METHODS, *CLUSTERINGS])
     ]
     if as_json:
         print_json(described)

@@ -4,7 +4,9 @@ import json
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from graphembed_service.core.context import Context
@@ -29,7 +31,19 @@ def complain(message: str) -> None:
 
 
 def print_json(result: Any) -> None:
-    print(json.dumps(result, indent=2, default=str))
+    print(json.dumps(result, indent=2, default=_as_text))
+
+
+def say(as_json: bool, text: str, /, **facts: Any) -> None:
+    if as_json:
+        print_json(facts)
+    else:
+        print(text)
+
+
+def reporting_beside(output: Path) -> AbstractContextManager[object]:
+    """Keep a report out of standard output if the result goes there."""
+    return redirect_stdout(sys.stderr if str(output) == "-" else sys.stdout)
 
 
 def print_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
@@ -44,9 +58,17 @@ def describe_timings(timings: dict[str, float]) -> str:
     return f"{sum(timings.values()):.2f} s: {phases}"
 
 
-def describe_fit(method: str, dimensions: int, loss: float | None, stopped: str) -> str:
+def describe_fit(method: str, dimensions: int | None, loss: float | None, stopped: str) -> str:
     ending = stopped if loss is None else f"{stopped}, loss {loss:.6g}"
-    return f"{method}, {dimensions} dimensions; {ending}"
+    return f"{method}{f', {dimensions} dimensions' if dimensions else ''}; {ending}"
+
+
+def describe_clusters(count: int, gap: object, width: float | None) -> str:
+    return f"{count:,}" + (f"; {gap}" if gap else "") + (f"; width {width:.4g}" if width else "")
+
+
+def _as_text(value: object) -> str:
+    return value.isoformat() if isinstance(value, datetime) else str(value)
 
 
 def _plain(text: str) -> str:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from graphembed_service.cli.options import DEFAULT_JOB_OPTIONS, JobName, JobOptions, Json
-from graphembed_service.cli.output import print_json, print_table
+from graphembed_service.cli.output import print_json, print_table, say
+from graphembed_service.core.errors import ConfigurationError
 
 if TYPE_CHECKING:
     from graphembed_service.jobs.queries import Ranking
@@ -14,6 +15,12 @@ if TYPE_CHECKING:
 Key = Annotated[str, Parameter(help="A node's key. Join the parts of a composite one with commas.")]
 Top = Annotated[int, Parameter(help="How many nodes to list.")]
 KeyLabel = Annotated[str | None, Parameter(help="The node's label, if several have its key.")]
+Having = Annotated[
+    tuple[str, ...],
+    Parameter(
+        help="PROPERTY=VALUE that the answers must have. It may be repeated.", show_default=False
+    ),
+]
 
 
 def similar(
@@ -23,6 +30,7 @@ def similar(
     *,
     top: Top = 10,
     label: KeyLabel = None,
+    having: Having = (),
     options: JobOptions = DEFAULT_JOB_OPTIONS,
     as_json: Json = False,
 ) -> None:
@@ -30,7 +38,10 @@ def similar(
     from graphembed_service.jobs import queries
 
     with options.open(job) as (loaded, database):
-        print_ranking(queries.similar(loaded, database, key, top=top, label=label), as_json)
+        ranking = queries.similar(
+            loaded, database, key, top=top, label=label, having=_split(having)
+        )
+    print_ranking(ranking, as_json)
 
 
 def recommend(
@@ -43,6 +54,7 @@ def recommend(
         str | None, Parameter(help="What to recommend; by default the job's other label.")
     ] = None,
     key_label: KeyLabel = None,
+    having: Having = (),
     options: JobOptions = DEFAULT_JOB_OPTIONS,
     as_json: Json = False,
 ) -> None:
@@ -51,7 +63,7 @@ def recommend(
 
     with options.open(job) as (loaded, database):
         ranking = queries.recommend(
-            loaded, database, key, top=top, label=label, key_label=key_label
+            loaded, database, key, top=top, label=label, key_label=key_label, having=_split(having)
         )
     print_ranking(ranking, as_json)
 
@@ -82,10 +94,14 @@ def score(
         used, value = score_pair(
             loaded, database, key, other_key, decoder=decoder, label=label, other_label=other_label
         )
-    if as_json:
-        print_json({"decoder": used, "value": value})
-    else:
-        print(f"{used} {value:.6g}")
+    say(as_json, f"{used} {value:.6g}", decoder=used, value=value)
+
+
+def _split(conditions: tuple[str, ...]) -> dict[str, str]:
+    for condition in conditions:
+        if condition.find("=") < 1:
+            raise ConfigurationError(f"--having is {condition!r}. Write it as PROPERTY=VALUE.")
+    return dict(condition.split("=", 1) for condition in conditions)
 
 
 def print_ranking(ranking: "Ranking", as_json: bool = False) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from graphembed_service.cli.options import DEFAULT_JOB_OPTIONS, JobName, JobOptions, Json
 from graphembed_service.cli.output import (
+    describe_clusters,
     describe_fit,
     describe_timings,
     print_json,
@@ -50,21 +51,27 @@ def run(
 
 
 def print_report(report: "RunReport") -> None:
+    edges = "" if report.edges is None else f", {report.edges:,} edges"
     fit = describe_fit(report.method, report.dimensions, report.loss, report.stopped)
-    rows = [("Graph", f"{report.nodes:,} nodes, {report.edges:,} edges"), ("Fit", fit)]
-    if report.vectors is None:
-        rows.append(
-            ("Vectors", f"{report.embedded:,} for {report.property}; a dry run, so none written")
-        )
+    rows = [
+        ("Graph", f"{report.nodes:,} nodes{edges}"),
+        ("Fit", fit + "; saved by an interrupted run" * report.resumed),
+    ]
+    if report.clusters:
+        rows.append(("Clusters", describe_clusters(report.clusters, report.gap, report.width)))
+    for name, counts in (("Vectors", report.vectors), ("Cluster ids", report.cluster_ids)):
+        if counts:
+            shown = (
+                f"{n:,} {what}" for what, n in asdict(counts).items() if n or what == "written"
+            )
+            rows.append((name, ", ".join(shown)))
+    if report.relationships:
+        rows.append(("Relationships", f"{report.relationships:,} written"))
+    if report.run is None:
+        rows.append(("Dry run", f"{report.embedded:,} nodes would get a value"))
     else:
-        counts = (
-            f"{count:,} {what}"
-            for what, count in asdict(report.vectors).items()
-            if count or what == "written"
-        )
-        recall = (
-            "" if report.index_recall is None else f"; sampled recall@10 {report.index_recall:.2f}"
-        )
-        rows.append(("Vectors", f"{report.property}: {', '.join(counts)}"))
-        rows.append(("Index", ", ".join(report.indexes.values()) + recall))
-    print_table(("Job", report.job), [*rows, ("Time", describe_timings(report.timings))])
+        recall = report.index_recall
+        sampled = "" if recall is None else f"; sampled recall@10 {recall:.2f}"
+        rows.append(("Index", ", ".join(report.indexes.values()) + sampled))
+    rows += [("Property", report.property), ("Time", describe_timings(report.timings))]
+    print_table(("Job", report.job), rows)

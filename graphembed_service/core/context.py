@@ -16,12 +16,12 @@ class Context:
     listener: ProgressListener | None = None
     timings: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    _phase: str = field(default="", init=False)
+    current_phase: str = field(default="", init=False)
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
         """Time a step and attribute progress to it. Phases do not nest."""
-        self._phase = name
+        self.current_phase = name
         self.progress(0)
         started = perf_counter()
         yield
@@ -30,7 +30,7 @@ class Context:
 
     def progress(self, done: float, total: float | None = None) -> None:
         if self.listener:
-            self.listener(self._phase, done, total)
+            self.listener(self.current_phase, done, total)
 
     def note(self, message: str) -> None:
         """Record something that the user should know but that does not stop the run."""

@@ -27,7 +27,8 @@ def similarity_decoder(geometry: Geometry) -> Decoder:
     return {
         Geometry.COSINE: Decoder.COSINE,
         Geometry.EUCLIDEAN: Decoder.DISTANCE,
-        Geometry.INNER_PRODUCT: Decoder.INNER_PRODUCT,
+        # There, length is popularity: by inner product, every node is most like the hubs.
+        Geometry.INNER_PRODUCT: Decoder.COSINE,
         Geometry.HYPERBOLIC: Decoder.HYPERBOLIC_DISTANCE,
     }[geometry]
 
@@ -35,7 +36,10 @@ def similarity_decoder(geometry: Geometry) -> Decoder:
 def edge_decoder(geometry: Geometry, halves: bool, name: str | None = None) -> Decoder:
     """Return the named decoder if it suits the vectors; by default, the one that predicts edges."""
     if name is None:
-        return Decoder.SOURCE_TARGET if halves else similarity_decoder(geometry)
+        if halves:
+            return Decoder.SOURCE_TARGET
+        by_product = geometry is Geometry.INNER_PRODUCT
+        return Decoder.INNER_PRODUCT if by_product else similarity_decoder(geometry)
     unsuited = {
         Decoder.SOURCE_TARGET: not halves,
         Decoder.HYPERBOLIC_DISTANCE: geometry is not Geometry.HYPERBOLIC,

@@ -51,7 +51,7 @@ def choose_columns(
     unweighted = weight is not None and weight.casefold() == "none"
     asked = {"source": source, "target": target, "weight": None if unweighted else weight}
     chosen = {
-        role: _find(choice, names, option.format(role))
+        role: find_column(choice, names, option.format(role))
         for role, choice in asked.items()
         if choice is not None
     }
@@ -123,7 +123,7 @@ def _choose_by_name(
         chosen.update(zip(missing, rest, strict=True))
 
 
-def _find(choice: str, names: Sequence[str], option: str) -> int:
+def find_column(choice: str, names: Sequence[str], option: str) -> int:
     for spell in (str, str.casefold, lambda name: name.partition(":")[0].casefold() or name):
         matches = [index for index, name in enumerate(names) if spell(name) == spell(choice)]
         if len(matches) == 1:

@@ -11,11 +11,11 @@ from graphembed_service.core.context import Context
 from graphembed_service.core.edge_columns import choose_columns, end_names
 from graphembed_service.core.edges import EdgeList
 from graphembed_service.core.errors import DataError, enumerate_some
-from graphembed_service.files.contents import check_text, read_contents
+from graphembed_service.files.contents import check_text, naming_errors, read_contents
 from graphembed_service.files.layout import find_layout
 from graphembed_service.files.matrix_market import find_matrix
+from graphembed_service.files.numbers import parse_numbers
 from graphembed_service.files.rows import Column, from_arrow
-from graphembed_service.files.weights import parse_weights
 
 NO_EDGES = "there are no edges below the header. Write one a line, such as 'ann,bob'."
 
@@ -35,14 +35,12 @@ def read_edge_list(
     `weight="none"` ignores weights. `header=None` tells from the file. Keys stay text.
     """
     reader = _Reader(context, source, target, weight)
-    try:
+    with naming_errors(path):
         data = read_contents(path)
         if data.startswith(b"PAR1") and b"\0" in data:
             return reader.parquet(data)
         check_text(data)
         return reader.matrix(data) or reader.delimited(data, header)
-    except DataError as error:
-        raise DataError(f"{'Standard input' if str(path) == '-' else path}: {error}") from error
 
 
 @dataclass(frozen=True)
@@ -155,7 +153,12 @@ class _Reader:
             self.context.note(f"Keys are text, so {twin[:-2]!r} and {twin!r} are two nodes.")
         weights = None
         if len(columns) == 3 and any(columns[2].values):
-            weights = parse_weights(columns[2], separator, locate, self.context)
+            values, codes = columns[2]
+            filled = Column([value or "1" for value in values], codes)
+            remedy = "Correct it, choose another column with --weight, or pass --weight none"
+            weights = parse_numbers(filled, separator, locate, "weight", remedy)
+            if empty := np.array([not value for value in values])[codes].sum():
+                self.context.note(f"Edges with an empty weight, counted as 1: {empty:,}.")
         return EdgeList(np.array(list(keys), dtype=object), sources, targets, weights)
 
 

@@ -70,7 +70,7 @@ def sample_lines(data: bytes) -> dict[int, str]:
     )
     sample = dict(islice(lines, SAMPLE_LINES))
     if not sample:
-        raise DataError("there are no edges. Write one a line, such as 'ann,bob'.")
+        raise DataError("there are no edges or points. Write one a line, such as 'ann,bob'.")
     return sample
 
 

@@ -1,4 +1,4 @@
-"""Turn a column of text into weights, with a decimal point or a decimal comma."""
+"""Turn a column of text into numbers, with a decimal point or a decimal comma."""
 
 import re
 from collections.abc import Callable
@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from graphembed_service.core.context import Context
 from graphembed_service.core.errors import DataError
 from graphembed_service.files.rows import Column
 
@@ -14,15 +13,15 @@ THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 """A number whose one mark could either start the decimals or group the thousands."""
 
 
-def parse_weights(
-    column: Column, separator: str, locate: Callable[[int], str], context: Context
+def parse_numbers(
+    column: Column, separator: str, locate: Callable[[int], str], noun: str, remedy: str
 ) -> NDArray[np.float64]:
-    """Return each row's weight. Whether it is a valid one is for the graph to say."""
+    """Return each row's number. `noun` and `remedy` are for the error."""
     values, codes = column
 
     def refuse(value: str, problem: str) -> DataError:
         place = locate(int(np.argmax(codes == values.index(value))))
-        return DataError(f"{place} has the weight {value[:40]!r}, {problem}.")
+        return DataError(f"{place} has the {noun} {value[:40]!r}, {problem}.")
 
     commas = [value for value in values if "," in value]
     points = [value for value in values if "." in value]
@@ -37,20 +36,13 @@ def parse_weights(
     if commas and points and any(mark.isdigit() for mark in commas[0]):
         raise refuse(
             next((value for value in commas if "." in value), commas[0]),
-            "but weights here also have points. Use one decimal mark, and none for thousands",
+            "but others here have points. Use one decimal mark, and none for thousands",
         )
 
-    numbers = np.ones(len(values))
+    numbers = np.empty(len(values))
     for code, value in enumerate(values):
         try:
-            numbers[code] = float(value.replace(",", ".") or 1)
+            numbers[code] = float(value.replace(",", "."))
         except ValueError:
-            raise refuse(
-                value,
-                "which is not a plain number. Correct it, choose another column with --weight, "
-                "or pass --weight none",
-            ) from None
-    if "" in values:
-        empty = np.array([not value for value in values])[codes]
-        context.note(f"Edges with an empty weight, counted as 1: {empty.sum():,}.")
+            raise refuse(value, f"which is not a plain number. {remedy}") from None
     return numbers[codes]

@@ -1,4 +1,4 @@
-"""Write a key and a vector a node, as text, Parquet or npz."""
+"""Write a key and a vector or cluster id for each node, as text, Parquet or npz."""
 
 import gzip
 import os
@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 from secrets import token_hex
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import orjson
@@ -16,6 +16,9 @@ from numpy.typing import NDArray
 
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConfigurationError, DataError, GraphEmbedError
+
+Values = NDArray[np.floating] | NDArray[np.integer]
+"""A row for each node, or its cluster id."""
 
 SUFFIXES = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".parquet", ".npz")
 BLOCK_VALUES = 100_000
@@ -50,7 +53,7 @@ def check_output(path: Path) -> None:
 def write_vectors(
     path: Path,
     keys: NDArray[np.generic],
-    vectors: NDArray[np.floating],
+    vectors: Values,
     context: Context | None = None,
 ) -> None:
     """Write in the format that the suffix names, or as CSV to standard output for `-`.
@@ -105,18 +108,19 @@ def _write(
     file: BinaryIO,
     suffix: str,
     keys: NDArray[np.generic],
-    vectors: NDArray[np.floating],
+    vectors: Values,
     context: Context,
 ) -> None:
     if suffix == ".npz":
         # An array of objects would be pickled.
-        np.savez(file, node=keys.astype(str) if keys.dtype == object else keys, vectors=vectors)
+        named: dict[str, Any] = {"cluster" if vectors.ndim == 1 else "vectors": vectors}
+        np.savez(file, node=keys.astype(str) if keys.dtype == object else keys, **named)
     elif suffix == ".parquet":
         import pyarrow as pa
         from pyarrow import parquet
 
         nodes = pa.array(list(map(str, keys)), pa.string()) if keys.dtype == object else keys
-        table = pa.table([nodes, *vectors.T], names=_column_names(vectors))
+        table = pa.table([nodes, *vectors.reshape(len(keys), -1).T], names=_column_names(vectors))
         # Coordinates hardly ever repeat, so looking for repeats only costs time.
         parquet.write_table(table, file, use_dictionary=False)
     else:
@@ -129,15 +133,17 @@ def _write(
             file.writelines(blocks)
 
 
-def _column_names(vectors: NDArray[np.floating]) -> list[str]:
+def _column_names(vectors: Values) -> list[str]:
+    if vectors.ndim == 1:
+        return ["node", "cluster"]
     return ["node", *(f"dim_{dimension}" for dimension in range(vectors.shape[1]))]
 
 
 def _text_blocks(
-    keys: NDArray[np.generic], vectors: NDArray[np.floating], separator: str, context: Context
+    keys: NDArray[np.generic], vectors: Values, separator: str, context: Context
 ) -> Iterator[bytes]:
     yield (separator.join(_column_names(vectors)) + "\n").encode()
-    gap = separator.encode()
+    gap, vectors = separator.encode(), vectors[:, None] if vectors.ndim == 1 else vectors
     cells = _key_cells(keys, context)
     step = max(1, BLOCK_VALUES // vectors.shape[1])
     for start in range(0, len(vectors), step):

@@ -7,9 +7,9 @@ from graphembed_service.analysis.recall import recall_at
 from graphembed_service.core.arrays import Floats, Mask
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Geometry
-from graphembed_service.jobs.compute import Vectors
 from graphembed_service.numerics.blocks import row_norms
 from graphembed_service.store.database import Database
+from graphembed_service.store.nodes import NodeTable
 from graphembed_service.store.search import probe_index
 
 _QUERIES, _TOP = 24, 10
@@ -17,24 +17,30 @@ _WORRYING = 0.9
 
 
 def sample_recall(
-    database: Database, indexes: dict[str, str], vectors: Vectors, stored: Mask, context: Context
+    database: Database,
+    indexes: dict[str, str],
+    nodes: NodeTable,
+    vectors: Floats,
+    stored: Mask,
+    geometry: Geometry,
+    context: Context,
 ) -> float:
     """Return the lowest recall@10 of the indexes, against an exact search by their own measure."""
     recalls = []
     for label, index in indexes.items():
-        rows = np.flatnonzero(stored & (vectors.nodes.labels == label))
+        rows = np.flatnonzero(stored & (nodes.labels == label))
         if not len(rows):
             continue
-        values = vectors.values if len(rows) == len(vectors.values) else vectors.values[rows]
+        values = vectors if len(rows) == len(vectors) else vectors[rows]
         queries = values[:: -(-len(rows) // _QUERIES)].astype(np.float32)
         answers = probe_index(database, index, queries, _TOP)
         # A node that is not among ours, such as one with the user's own vector, is not a miss.
-        ours = pd.Index(vectors.nodes.ids[rows], dtype=object)
-        scores = _scores(queries, values, vectors.geometry)
+        ours = pd.Index(nodes.ids[rows], dtype=object)
+        scores = _scores(queries, values, geometry)
         found = [ours.get_indexer(pd.Index(ids, dtype=object)) for ids in answers]
         found = [
-            np.where(nodes < 0, best, nodes)
-            for nodes, best in zip(found, scores.argmax(axis=1), strict=True)
+            np.where(hits < 0, best, hits)
+            for hits, best in zip(found, scores.argmax(axis=1), strict=True)
         ]
         recalls.append(recall := recall_at(_TOP, scores, found))
         if recall < _WORRYING:

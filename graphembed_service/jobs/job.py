@@ -1,46 +1,35 @@
-"""A job: what to read, how to embed it, and where to write."""
+"""A job: what to read, what to compute from it, where to write, and when."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ByteSize, ConfigDict, Field, field_validator, model_validator
 
 from graphembed_service.core.errors import suggest
+from graphembed_service.jobs.job_parts import Features, Groups, Name, PointSource, VectorClusters
+from graphembed_service.jobs.schedule import Schedule, parse_duration
 from graphembed_service.jobs.settings import make_method
 from graphembed_service.methods.base import EmbeddingMethod
-from graphembed_service.methods.features import FeatureSettings, check_joinable
-from graphembed_service.methods.graph_level import GraphEmbedding
+from graphembed_service.methods.clustering_base import ClusteringMethod
+from graphembed_service.methods.features import check_joinable
 from graphembed_service.store.ledger import Target
 from graphembed_service.store.projection import NodeSet, Pattern, Projection
 
-Name = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
-Key = Annotated[list[Name], Field(min_length=1)]
 
-
-class Features(FeatureSettings):
-    properties: list[Name] = Field(min_length=1)
-    """Node properties that hold a number or a list of numbers."""
-
-
-class Groups(GraphEmbedding):
-    by: Name
-    """The node property that says which group a node is in."""
-
-    label: Name
-    """The label of the groups' own nodes, which get the vectors."""
-
-    key: Name
-    """Their property that equals a value of `by`."""
+def _default_property(values: dict[str, Any]) -> str:
+    clusters = isinstance(values.get("method"), ClusteringMethod)
+    return f"{values.get('name')}_{'cluster' if clusters else 'embedding'}"
 
 
 class Job(BaseModel):
-    """One `[jobs.NAME]` table of the job file."""
+    """One `[jobs.NAME]` table of the job file. docs/jobs.md explains each setting."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     name: Name
 
-    nodes: dict[Name, Key] = Field(min_length=1)
+    nodes: dict[Name, Annotated[list[Name], Field(min_length=1)]] = Field(min_length=1)
     """Each label, with the property or list of properties that is unique among its nodes."""
 
     where: dict[Name, Name] = {}
@@ -51,6 +40,9 @@ class Job(BaseModel):
 
     query: Name | None = None
     """In place of `relationships`: Cypher that returns `source`, `target` and maybe `weight`."""
+
+    points: PointSource | None = None
+    """In place of `relationships`: a list of numeric properties, or a table with their settings."""
 
     parameters: dict[str, Any] = {}
     """Values for the `$names` in `query` and `where`."""
@@ -63,7 +55,7 @@ class Job(BaseModel):
     max_degree: int | None = Field(default=None, ge=1)
     """Leave out nodes with more neighbours than this."""
 
-    method: EmbeddingMethod = Field(default_factory=lambda: make_method({}))
+    method: EmbeddingMethod | ClusteringMethod = Field(default_factory=lambda: make_method({}))
 
     features: Features | None = None
     """A list of node properties to join to the vectors, or a table with their settings."""
@@ -71,8 +63,20 @@ class Job(BaseModel):
     groups: Groups | None = None
     """Embed one subgraph for each group, and write to the group's node in place of its members."""
 
-    property: Name = Field(default_factory=lambda values: f"{values.get('name')}_embedding")
-    """Where the vectors go."""
+    clusters: VectorClusters | None = None
+    """Also cluster the vectors: a count, `true` to have one found, or a table."""
+
+    property: Name = Field(default_factory=_default_property)
+    """Where the vectors go, or a clustering method's ids."""
+
+    schedule: str | None = None
+    timezone: str = "UTC"
+
+    time_limit: timedelta = timedelta(hours=12)
+    memory_limit: Annotated[ByteSize, Field(ge=100_000_000)] | None = None
+    """By default, nine tenths of the machine's or container's memory."""
+
+    keep_runs: int = Field(default=100, ge=1, le=10_000)
 
     @field_validator("nodes", mode="before")
     @classmethod
@@ -89,47 +93,83 @@ class Job(BaseModel):
             return dict.fromkeys(given, 1.0)
         return given
 
-    @field_validator("method", mode="before")
+    @field_validator("method", mode="plain")
     @classmethod
     def _method_by_name(cls, method: Any) -> Any:
-        return make_method(method) if isinstance(method, str | Mapping) else method
+        if isinstance(method, EmbeddingMethod | ClusteringMethod):
+            return method
+        return make_method(method if isinstance(method, Mapping) else str(method))
 
-    @field_validator("features", mode="before")
+    @field_validator("features", "points", mode="before")
     @classmethod
-    def _features_as_table(cls, given: Any) -> Any:
+    def _properties_as_table(cls, given: Any) -> Any:
         given = [given] if isinstance(given, str) else given
         return {"properties": given} if isinstance(given, list) else given
 
+    @field_validator("clusters", mode="before")
+    @classmethod
+    def _clusters_as_table(cls, given: Any) -> Any:
+        if isinstance(given, bool):
+            return {} if given else None
+        return {"count": given} if isinstance(given, int) else given
+
+    @field_validator("time_limit", mode="before")
+    @classmethod
+    def _time_with_a_unit(cls, given: Any) -> Any:
+        return given if isinstance(given, timedelta) else parse_duration(str(given))
+
     @model_validator(mode="after")
-    def _settings_agree(self) -> Self:
-        if bool(self.relationships) == bool(self.query):
-            raise ValueError("give either `relationships` or `query`")
+    def _source_is_clear(self) -> Self:
+        if sum(map(bool, (self.relationships, self.query, self.points))) != 1:
+            raise ValueError("give one of `relationships`, `query` and `points`")
         if self.query and self.weight:
             raise ValueError("with a `query`, return a column named weight and remove `weight`")
+        if self.points and (self.weight or self.max_degree or self.direction == "directed"):
+            raise ValueError("`points` have no `weight`, `max_degree` or `direction`; remove it")
         for label in self.where.keys() - self.nodes.keys():
-            raise ValueError(
-                f"`where` names {label!r}, which `nodes` lacks. {suggest(label, self.nodes)}"
-            )
+            hint = suggest(label, self.nodes)
+            raise ValueError(f"`where` names {label!r}, which `nodes` lacks. {hint}")
         if any(name.startswith("_") for name in self.parameters):
             raise ValueError("names of parameters that start with _ are reserved")
-        inputs = {self.weight, *(name for key in self.nodes.values() for name in key)}
-        if self.features:
+        self.projection()
+        Schedule.parse(self.schedule or "@daily", self.timezone)
+        return self
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if isinstance(self.method, ClusteringMethod):
+            if self.clusters:
+                raise ValueError(
+                    f"give {self.method.name} its count inside `method`, as `clusters`"
+                )
+            if self.features or self.groups:
+                raise ValueError("`features` and `groups` need an embedding method")
+        elif self.features:
             check_joinable(self.method.geometry)
-            inputs |= set(self.features.properties)
         if self.groups:
-            inputs |= {self.groups.by, self.groups.key}
-            if self.features:
-                raise ValueError("`groups` embeds structure alone, so remove `features`")
+            if self.features or self.points:
+                raise ValueError("`groups` embeds edges alone, so remove `features` and `points`")
             if "method" in self.model_fields_set and self.groups.signature != "concatenated":
                 raise ValueError(
-                    f"the {self.groups.signature} signature uses no `method`, so remove it"
+                    f"the {self.groups.signature} signature uses no `method`; remove it"
                 )
-        if self.property in inputs:
+        return self
+
+    @model_validator(mode="after")
+    def _writes_over_no_input(self) -> Self:
+        inputs = {self.weight, *(name for key in self.nodes.values() for name in key)}
+        for part in (self.features, self.points):
+            inputs |= set(part.properties if part else ())
+        if self.groups:
+            inputs |= {self.groups.by, self.groups.key}
+        written = [target.property for target in self.targets()]
+        for name in inputs.intersection(written):
             raise ValueError(
-                f"the job reads {self.property!r} as a key, weight or feature, and vectors would "
+                f"the job reads {name!r} as a key, weight or feature, and writing there would "
                 "destroy it. Choose another `property`"
             )
-        self.projection()
+        if len(set(written)) < len(written):
+            raise ValueError("the vectors and their clusters each need a `property` of their own")
         return self
 
     def projection(self) -> Projection:
@@ -146,9 +186,25 @@ class Job(BaseModel):
             self.max_degree,
         )
 
-    def target(self) -> Target:
+    def slots(self) -> Schedule | None:
+        return Schedule.parse(self.schedule, self.timezone) if self.schedule else None
+
+    def vector_target(self) -> Target | None:
+        return None if isinstance(self.method, ClusteringMethod) else self._target(self.property)
+
+    def cluster_target(self) -> Target | None:
+        if self.clusters:
+            return self._target(self.clusters.property or f"{self.name}_cluster")
+        return None if self.vector_target() else self._target(self.property)
+
+    def targets(self) -> list[Target]:
+        """Return the one or two properties that the job writes, `property` first."""
+        return [target for target in (self.vector_target(), self.cluster_target()) if target]
+
+    def describe_method(self) -> dict[str, Any]:
+        return {"name": self.method.name, **self.method.model_dump(mode="json")}
+
+    def _target(self, name: str) -> Target:
         if self.groups:
-            return Target(
-                self.name, self.property, (NodeSet(self.groups.label, (self.groups.key,)),)
-            )
-        return Target(self.name, self.property, self.projection().nodes)
+            return Target(self.name, name, (NodeSet(self.groups.label, (self.groups.key,)),))
+        return Target(self.name, name, self.projection().nodes)

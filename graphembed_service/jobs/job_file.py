@@ -42,11 +42,11 @@ def load_jobs(path: Path | str = DEFAULT_PATH) -> dict[str, Job]:
                 f"{path}: name each job by its heading, as in [jobs.products]."
             )
         jobs[name] = validate(Job, {"name": name, **table}, f"{path}: the job {name!r}")
-    for first, second in combinations(jobs.values(), 2):
-        shared = set(first.target().labels()) & set(second.target().labels())
+    for first, second in combinations([each for job in jobs.values() for each in job.targets()], 2):
+        shared = set(first.labels()) & set(second.labels())
         if shared and first.property == second.property:
             raise ConfigurationError(
-                f"{path}: the jobs {first.name!r} and {second.name!r} both write "
+                f"{path}: the jobs {first.job!r} and {second.job!r} both write "
                 f"{min(shared)}.{first.property}. Give each its own `property`."
             )
     return jobs

@@ -1,24 +1,30 @@
-"""The one pipeline that every run goes through: check, pull, fit, write, index, record."""
+"""The one pipeline that every run goes through: check, pull, fit, save, write, index, record."""
 
+import hashlib
 import json
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-
-import numpy as np
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from importlib.metadata import version
+from typing import Any
 
 from graphembed_service.core.context import Context
-from graphembed_service.core.embedding import Geometry
-from graphembed_service.jobs.compute import Vectors, embed_groups, embed_nodes
-from graphembed_service.jobs.index_recall import sample_recall
+from graphembed_service.core.graph import Graph
+from graphembed_service.core.memory import memory_limit
+from graphembed_service.jobs.compute import compute
+from graphembed_service.jobs.inputs import Inputs, pull_inputs
 from graphembed_service.jobs.job import Job
-from graphembed_service.numerics.blocks import row_norms
+from graphembed_service.jobs.outputs import write_result
+from graphembed_service.jobs.result import Origin, Result, load_result, save_result
+from graphembed_service.jobs.state import result_path
+from graphembed_service.jobs.turns import Turn, take_turn
 from graphembed_service.store.database import Database, connect
-from graphembed_service.store.index import build_indexes, index_settings
-from graphembed_service.store.ledger import update_record
-from graphembed_service.store.ownership import survey_target
-from graphembed_service.store.publish import Space, WriteCounts, publish
-from graphembed_service.store.pull import pull
-from graphembed_service.store.search import INNER_PRODUCT_CANDIDATES
+from graphembed_service.store.ownership import Survey, survey_target
+from graphembed_service.store.publish import WriteCounts
+from graphembed_service.store.relationships import check_type_is_free
+from graphembed_service.store.runs import Runs
+
+_WHEN_AND_WHERE = {"method", "schedule", "timezone", "time_limit", "memory_limit", "keep_runs"}
 
 
 @dataclass(frozen=True)
@@ -26,22 +32,32 @@ class RunReport:
     job: str
     property: str
     method: str
-    dimensions: int
-    dry_run: bool
+    dimensions: int | None
     nodes: int
-    edges: int
+    edges: int | None
+    """None for points."""
     embedded: int
+    """Nodes that get a vector or a cluster id."""
     without_edges: int
     bad_keys: int
     hubs: int
     loss: float | None
     stopped: str
+    clusters: int | None
+    gap: str | None
+    width: float | None
     indexes: dict[str, str]
-    """The index's name for each label."""
+    """The name of the index on `property`, for each label."""
     timings: dict[str, float]
     """Seconds for each phase."""
     notes: list[str]
+    run: str | None = None
+    """The id of the run's record. A dry run has none, nor anything below."""
+    resumed: bool = False
+    """The result was one that an interrupted run had saved."""
     vectors: WriteCounts | None = None
+    cluster_ids: WriteCounts | None = None
+    relationships: int = 0
     index_recall: float | None = None
     """Recall@10 of the live indexes, on a sample; None if nothing was written."""
 
@@ -54,98 +70,108 @@ def run_job(
     dry_run: bool = False,
     take_over: bool = False,
     context: Context | None = None,
+    queued: str | None = None,
 ) -> RunReport:
     """Run a job once, on the database in the NEO4J_* variables unless one is given.
 
-    `force` also writes the vectors that have not changed. `dry_run` stops before the first
+    `force` also writes the values that have not changed. `dry_run` stops before the first
     write. `take_over` replaces values and vector indexes on the property that are not the job's.
+    `queued` is the id of the waiting run that this is.
     """
-    if database is None:
-        with connect() as database:
-            options = {"force": force, "dry_run": dry_run, "take_over": take_over}
-            return run_job(job, database, context=context, **options)
-    context, target = context or Context(), job.target()
+    context = context or Context()
+    with (
+        nullcontext(database) if database else connect() as database,
+        memory_limit(job.memory_limit),
+    ):
+        if dry_run:
+            surveys, inputs = _read(job, database, take_over, context)
+            with context.phase("fit"):
+                return _report(job, surveys, inputs, compute(job, inputs, context), context)
+        with take_turn(Runs(database, job.name, job.keep_runs), context, queued) as turn:
+            return _run(job, turn, force, take_over, context)
 
+
+def _run(job: Job, turn: Turn, force: bool, take_over: bool, context: Context) -> RunReport:
+    database = turn.lease.database
+    turn.details["versions"] = [*_versions(), "neo4j {}.{}".format(*database.version)]
+    turn.details["parameterFingerprint"] = parameters = _fingerprint(job)
+    surveys, inputs = _read(job, database, take_over, context)
+
+    with context.phase("fit"):
+        turn.details["graphFingerprint"] = graph = inputs.fingerprint()
+        origin = Origin(
+            database.identity(), surveys[0].record.get("completeRun"), graph, parameters
+        )
+        path = result_path(origin.database, job.name)
+        saved = None if force else load_result(path, origin)
+        result = saved or compute(job, inputs, context)
+        for note in result.summary.notes:
+            context.note(note)
+    if not saved:
+        with context.phase("save"):
+            save_result(path, result, origin)
+
+    turn.lease.renew("write")
+    written = write_result(job, turn.lease, surveys, inputs.receivers, result, context, force=force)
+    path.unlink(missing_ok=True)
+    report = _report(job, surveys, inputs, result, context)
+    report = replace(report, run=turn.lease.run, resumed=bool(saved), **vars(written))
+    turn.details.update(_details(report))
+    return report
+
+
+def _read(
+    job: Job, database: Database, take_over: bool, context: Context
+) -> tuple[list[Survey], Inputs]:
     with context.phase("check"):
-        survey = survey_target(database, target, take_over=take_over)
+        surveys = [survey_target(database, each, take_over=take_over) for each in job.targets()]
+        if job.points and job.points.relationship:
+            check_type_is_free(database, surveys[0], job.points.relationship)
     with context.phase("pull"):
-        pulled = pull(database, job.projection(), context)
-    if job.groups:
-        vectors = embed_groups(job, job.groups, database, pulled, context)
-    else:
-        vectors = embed_nodes(job, database, pulled, context)
-    report = RunReport(
+        return surveys, pull_inputs(job, database, context)
+
+
+def _report(
+    job: Job, surveys: list[Survey], inputs: Inputs, result: Result, context: Context
+) -> RunReport:
+    data, summary = inputs.data, result.summary
+    return RunReport(
         job=job.name,
         property=job.property,
         method=f"{job.groups.signature} signature" if job.groups else job.method.name,
-        dimensions=vectors.values.shape[1],
-        dry_run=dry_run,
-        nodes=pulled.graph.n_nodes,
-        edges=pulled.graph.n_edges,
-        embedded=len(vectors.values),
-        without_edges=int((~pulled.graph.has_edge()).sum()),
-        bad_keys=pulled.nodes.skipped,
-        hubs=pulled.hubs,
-        loss=vectors.loss,
-        stopped=vectors.stopped,
-        indexes=survey.index_names,
+        dimensions=None if result.vectors is None else result.vectors.shape[1],
+        nodes=data.n_nodes,
+        edges=data.n_edges if isinstance(data, Graph) else None,
+        embedded=len(result.rows),
+        without_edges=int((~data.has_edge()).sum()) if isinstance(data, Graph) else 0,
+        bad_keys=inputs.bad_keys,
+        hubs=inputs.hubs,
+        loss=summary.loss,
+        stopped=summary.stopped,
+        clusters=summary.clusters,
+        gap=summary.gap,
+        width=summary.width,
+        indexes=surveys[0].index_names,
         timings=context.timings,
         notes=context.notes,
     )
-    if dry_run:
-        return report
-
-    space = _space(job, vectors)
-    with context.phase("write"):
-        counts, stored = publish(
-            database,
-            target,
-            survey,
-            space,
-            vectors.nodes,
-            vectors.values,
-            context,
-            take_over=take_over,
-            force=force,
-        )
-    with context.phase("index"):
-        build_indexes(database, target, survey.index_names, space.index_settings, context)
-    with context.phase("record"):
-        outcome: dict[str, object] = {
-            "finishedAt": datetime.now(UTC),
-            "vectors": len(vectors.values),
-        }
-        if vectors.halves or vectors.geometry is Geometry.INNER_PRODUCT:
-            outcome["longest"] = _longest(vectors)
-        recall = None
-        if counts.written or counts.removed:
-            recall = outcome["indexRecall"] = sample_recall(
-                database, survey.index_names, vectors, stored, context
-            )
-        update_record(database, target, **outcome)
-    return replace(report, vectors=counts, index_recall=recall)
 
 
-def _space(job: Job, vectors: Vectors) -> Space:
-    length = vectors.values.shape[1]
-    meaning = job.model_dump(mode="json", include={"direction", "features", "groups"}) | {
-        "method": {"name": job.method.name, **job.method.model_dump(mode="json")},
-        "length": length,
+def _details(report: RunReport) -> dict[str, Any]:
+    names = ("method", "nodes", "edges", "clusters", "loss", "notes", "resumed")
+    return {
+        **{name: getattr(report, name) for name in names},
+        **asdict(report.vectors or report.cluster_ids or WriteCounts()),
+        "indexRecall": report.index_recall,
     }
-    details = {"geometry": vectors.geometry.value, "dimensions": length, "halves": vectors.halves}
-    return Space(
-        json.dumps(meaning, sort_keys=True), index_settings(length, vectors.geometry), details
-    )
 
 
-def _longest(vectors: Vectors) -> list[str]:
-    """Return the ids of each label's longest vectors, which a search by angle would miss."""
-    targets = (
-        vectors.values[:, vectors.values.shape[1] // 2 :] if vectors.halves else vectors.values
-    )
-    nodes = vectors.nodes.take(np.argsort(-row_norms(targets), kind="stable"))
-    return [
-        node
-        for label in sorted(set(nodes.labels))
-        for node in nodes.ids[nodes.labels == label][:INNER_PRODUCT_CANDIDATES]
-    ]
+def _fingerprint(job: Job) -> str:
+    """Return a digest of the settings and the code that a result depends on."""
+    settings = [job.model_dump(exclude=_WHEN_AND_WHERE), job.describe_method(), _versions()]
+    return hashlib.sha256(json.dumps(settings, default=str).encode()).hexdigest()[:32]
+
+
+@cache
+def _versions() -> list[str]:
+    return [f"{name} {version(name)}" for name in ("graphembed", "numpy", "scipy", "numba")]

@@ -7,7 +7,8 @@ from pydantic import BaseModel, ValidationError
 
 from graphembed_service.core.errors import ConfigurationError, suggest
 from graphembed_service.methods.base import EmbeddingMethod
-from graphembed_service.methods.registry import DEFAULT_METHOD, METHODS
+from graphembed_service.methods.clustering_base import ClusteringMethod
+from graphembed_service.methods.registry import CLUSTERINGS, DEFAULT_METHOD, METHODS
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -34,10 +35,11 @@ def validate(model: type[Model], values: Any, owner: str) -> Model:
     raise ConfigurationError(message.strip())
 
 
-def make_method(settings: str | Mapping[str, Any]) -> EmbeddingMethod:
+def make_method(settings: str | Mapping[str, Any]) -> EmbeddingMethod | ClusteringMethod:
     """Build a method from its name, or from a table of `name` and parameters."""
     parameters = {"name": settings} if isinstance(settings, str) else dict(settings)
     name = str(parameters.pop("name", DEFAULT_METHOD))
-    if (method := METHODS.get(name.casefold().replace("_", "-"))) is None:
-        raise ConfigurationError(f"There is no method {name!r}. {suggest(name, METHODS)}")
+    known: dict[str, type[EmbeddingMethod | ClusteringMethod]] = {**METHODS, **CLUSTERINGS}
+    if (method := known.get(name.casefold().replace("_", "-"))) is None:
+        raise ConfigurationError(f"There is no method {name!r}. {suggest(name, known)}")
     return validate(method, parameters, method.name)

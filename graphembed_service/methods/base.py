@@ -15,6 +15,7 @@ from graphembed_service.core.decoder import Decoder, edge_decoder
 from graphembed_service.core.embedding import MOST_DIMENSIONS, Embedding, Fit, Geometry, Theory
 from graphembed_service.core.errors import ConvergenceError, DataError
 from graphembed_service.core.graph import Graph
+from graphembed_service.core.memory import require_memory
 from graphembed_service.methods.components import embed_components
 from graphembed_service.methods.features import FeatureSettings, check_joinable, join_features
 from graphembed_service.methods.inputs import as_features, as_graph
@@ -52,6 +53,10 @@ class EmbeddingMethod(BaseModel):
         """If not, the method is given a directed graph with opposite edges summed."""
         return False
 
+    def bytes_per_node(self) -> int:
+        """About the least that a fit needs. A method whose need depends on more checks again."""
+        return 12 * self.dimensions + 300
+
     @classmethod
     def describe_parameters(cls) -> list[dict[str, Any]]:
         defaults = cls().model_dump(mode="json")
@@ -71,6 +76,8 @@ class EmbeddingMethod(BaseModel):
             raise DataError("The graph has no edges, so there is nothing to embed.")
         if lone := graph.n_nodes - linked.n_nodes:
             context.note(f"Nodes with no edge get no vector; there are {lone:,}.")
+        needed = linked.n_nodes * self.bytes_per_node() + 40 * linked.adjacency.nnz
+        require_memory(needed, f"{self.name} on {linked.n_nodes:,} nodes", "Lower the dimensions.")
         seen = linked
         if linked.directed and not self.follows_direction():
             context.note(f"{self.name} needs a symmetric similarity, so it ignores direction.")

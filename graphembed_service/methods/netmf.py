@@ -58,6 +58,9 @@ class NetMF(ComponentwiseMethod):
     center: bool = True
     """Remove most of the direction that all vectors share, and scale them to length 1."""
 
+    def bytes_per_node(self) -> int:
+        return 18 * self.dimensions + 1600
+
     def embed_component(self, graph: Graph, context: Context) -> Fit:
         cells = assign_cells(
             graph.adjacency, graph.hashes, max(self.columns, 2 * self.dimensions), self.seed

@@ -46,13 +46,13 @@ def _place(parts: list[Floats], hashes: Hashes, dimensions: int, seed: int, stay
     if stays:
         done, row = 1, len(parts[0])
         placed[:row, : parts[0].shape[1]] = parts[0]
-    reach = _reach(len(parts), min(dimensions, _OFFSET_DIMENSIONS))
+    reach = offset_reach(len(parts), min(dimensions, _OFFSET_DIMENSIONS))
     for (size, width), run in groupby(part.shape for part in parts[done:]):
         count = len(list(run))
         for batch in slices(count, max(1, _NUMBERS_PER_BATCH // (size * dimensions))):
             chosen = slice(done + batch.start, done + batch.stop)
             stack = np.stack(parts[chosen])
-            axes = _random_axes(hashes[chosen], min(width + 1, dimensions), dimensions, seed)
+            axes = random_axes(hashes[chosen], min(width + 1, dimensions), dimensions, seed)
             moved = stack @ axes[:, :width]
             if size <= _SMALL or dimensions < _ROOMY_DIMENSIONS:
                 radii = np.linalg.norm(stack, axis=2).max(axis=1)
@@ -79,14 +79,14 @@ def fill_out(fit: Fit, geometry: Geometry, hashes: Hashes, dimensions: int, seed
     return full
 
 
-def _reach(count: int, dimensions: int) -> float:
+def offset_reach(count: int, dimensions: int) -> float:
     """Return how many of its own radii a component moves, so that few components overlap."""
     # One direction in 200 has another of `count` random directions within about this angle.
     angle = (0.005 / count) ** (1 / max(dimensions - 1, 1))
     return min(2.5 / angle, 100)  # Further out, float32 would blur the component itself.
 
 
-def _random_axes(hashes: Hashes, count: int, dimensions: int, seed: int) -> Floats:
+def random_axes(hashes: Hashes, count: int, dimensions: int, seed: int) -> Floats:
     """Return `count` orthonormal rows for each hash. The last one suits an offset."""
     noise = keyed_noise(hashes, count * dimensions, seed, "axes").reshape(-1, count, dimensions)
     noise[:, 0, :-_OFFSET_DIMENSIONS] = 0

@@ -16,7 +16,7 @@ from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Fit
 from graphembed_service.core.graph import Graph
 from graphembed_service.methods.components import embed_components
-from graphembed_service.methods.placement import _random_axes, _reach
+from graphembed_service.methods.placement import random_axes, offset_reach
 from graphembed_service.numerics.threads import slices
 
 Solve = Callable[[int, Graph, Context], Fit]
@@ -89,7 +89,7 @@ def _offset(parts: list[Floats], hashes: Hashes, placed: Floats, seed: int) -> N
     All move equally far, so none outranks another's nodes, and the order within each is kept.
     """
     width = placed.shape[1]
-    reach, done, row = 2 * _reach(len(parts), width), 0, 0
+    reach, done, row = 2 * offset_reach(len(parts), width), 0, 0
     for (size, columns), run in groupby(part.shape for part in parts):
         count = len(list(run))
         for batch in slices(count, max(1, _NUMBERS_PER_BATCH // (size * width))):
@@ -97,7 +97,7 @@ def _offset(parts: list[Floats], hashes: Hashes, placed: Floats, seed: int) -> N
             stack = np.stack(parts[chosen], dtype=np.float64)
             radii = np.linalg.norm(stack, axis=2).max(axis=1)
             stack /= reach * np.where(radii > 0, radii, 1)[:, None, None]
-            axes = _random_axes(hashes[chosen], min(columns + 1, width), width, seed)
+            axes = random_axes(hashes[chosen], min(columns + 1, width), width, seed)
             moved = stack @ axes[:, :columns] + axes[:, -1:]
             placed[row : row + len(stack) * size] = moved.reshape(-1, width)
             row += len(stack) * size

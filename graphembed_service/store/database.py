@@ -4,14 +4,15 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from copy import copy
+from typing import Any, Self, TypeVar
 
 import neo4j
 from neo4j import exceptions
 
 from graphembed_service.core.errors import ConfigurationError, DatabaseError
 from graphembed_service.store.credentials import Credentials, read_credentials
-from graphembed_service.store.statements import Cypher
+from graphembed_service.store.statements import Cypher, statement
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,13 +20,21 @@ Transaction = neo4j.ManagedTransaction
 
 OLDEST_SERVER = (5, 26)
 # A client that is paused or cut off must not keep its locks.
-WRITE_TIMEOUT_SECONDS = 60
+WRITE_TIMEOUT_SECONDS = 20
 # Enough to keep the server busy while this process packs and unpacks.
 _CONNECTIONS = 3
 
 
 class TooLargeError(DatabaseError):
     """The transaction needs more memory than the server has for it. A smaller one may pass."""
+
+
+class TimedOutError(DatabaseError):
+    """The transaction ran past its timeout."""
+
+
+class UnreachableError(DatabaseError):
+    """The server is down or starting, or the way to it is."""
 
 
 class StatementError(DatabaseError):
@@ -37,6 +46,8 @@ class Database:
 
     def __init__(self, driver: neo4j.Driver, name: str | None = None) -> None:
         self._driver, self._name = driver, name
+        self._timeout: float = WRITE_TIMEOUT_SECONDS
+        self._fence: Callable[[Transaction], None] | None = None
         # In a cluster, this lets each read see our earlier writes.
         self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
         with _translated_errors(), self._session() as session:
@@ -45,30 +56,45 @@ class Database:
         if self.version < OLDEST_SERVER:
             raise DatabaseError(f"The server is {agent}. graphembed needs Neo4j 5.26 or later.")
 
-    def read(self, statement: Cypher, /, **parameters: Any) -> list[Any]:
+    def fenced(self, check: Callable[[Transaction], None] | None, timeout: float) -> Self:
+        """Return a view whose writes have this timeout, and run `check` before they commit."""
+        view = copy(self)
+        view._fence, view._timeout = check, timeout
+        return view
+
+    def identity(self) -> str:
+        """Return the id that Neo4j gave this database when it was created."""
+        return self.read(statement("schema/identity"))[0][0]
+
+    def read(self, query: Cypher, /, **parameters: Any) -> list[Any]:
         """Return the statement's rows, run in read mode."""
-        return self.transact(lambda tx: list(tx.run(statement, parameters)), writes=False)
+        return self.transact(lambda tx: list(tx.run(query, parameters)), writes=False)
 
-    def write(self, statement: Cypher, /, **parameters: Any) -> list[Any]:
-        return self.transact(lambda tx: list(tx.run(statement, parameters)), writes=True)
+    def write(self, query: Cypher, /, **parameters: Any) -> list[Any]:
+        return self.transact(lambda tx: list(tx.run(query, parameters)), writes=True)
 
-    def explain(self, statement: Cypher, /, **parameters: Any) -> tuple[bool, list[str]]:
+    def explain(self, query: Cypher, /, **parameters: Any) -> tuple[bool, list[str]]:
         """Plan a statement without running it; return whether it only reads, and its columns."""
 
         def plan(transaction: Transaction) -> tuple[bool, list[str]]:
-            result = transaction.run(f"EXPLAIN {statement}", parameters)
+            result = transaction.run(f"EXPLAIN {query}", parameters)
             columns = list(result.keys())
             return result.consume().query_type == "r", columns
 
         return self.transact(plan, writes=False)
 
-    def transact(self, work: Callable[[Transaction], Result], *, writes: bool) -> Result:
+    def transact(
+        self, work: Callable[[Transaction], Result], *, writes: bool, timeout: float | None = None
+    ) -> Result:
         """Run `work` in one transaction. It runs again after a deadlock or a lost connection."""
 
-        @neo4j.unit_of_work(timeout=WRITE_TIMEOUT_SECONDS if writes else None)
+        @neo4j.unit_of_work(timeout=(timeout or self._timeout) if writes else None)
         def attempt(transaction: Transaction) -> Result:
             try:
-                return work(transaction)
+                result = work(transaction)
+                if writes and self._fence:
+                    self._fence(transaction)
+                return result
             except exceptions.Neo4jError as error:
                 # The driver would retry these unchanged until it gives up.
                 if _is_too_large(error):
@@ -83,13 +109,16 @@ class Database:
             database=self._name,
             bookmark_manager=self._bookmarks,
             fetch_size=10_000,
+            notifications_min_severity="WARNING",
             # Such as that our own labels do not exist yet; the driver would log each.
-            notifications_min_severity="OFF",
+            notifications_disabled_classifications=["UNRECOGNIZED"],
         )
 
 
 @contextmanager
-def connect(credentials: Credentials | None = None) -> Iterator[Database]:
+def connect(
+    credentials: Credentials | None = None, retry_seconds: float = 30
+) -> Iterator[Database]:
     """Open a database; by default the one in the NEO4J_* variables."""
     credentials = credentials or read_credentials()
     login = (credentials.username, credentials.password) if credentials.password else None
@@ -97,7 +126,11 @@ def connect(credentials: Credentials | None = None) -> Iterator[Database]:
         if credentials.uri.startswith("http"):  # The driver has a preview of this.
             raise ValueError
         driver = neo4j.GraphDatabase.driver(
-            credentials.uri, auth=login, connection_timeout=10, telemetry_disabled=True
+            credentials.uri,
+            auth=login,
+            connection_timeout=10,
+            telemetry_disabled=True,
+            max_transaction_retry_time=retry_seconds,
         )
     except (exceptions.ConfigurationError, ValueError):
         raise ConfigurationError(
@@ -108,11 +141,11 @@ def connect(credentials: Credentials | None = None) -> Iterator[Database]:
         try:
             database = Database(driver, credentials.database)
         except DatabaseError as error:
-            raise DatabaseError(f"{credentials.uri}: {error}") from None
+            raise type(error)(f"{credentials.uri}: {error}") from None
         except ConfigurationError:
             raise
         except ValueError as error:  # How the driver reports a name that does not resolve.
-            raise DatabaseError(f"{one_line(error)}. Check NEO4J_URI.") from None
+            raise UnreachableError(f"{one_line(error)}. Check NEO4J_URI.") from None
         yield database
 
 
@@ -147,8 +180,8 @@ def _translate(error: Exception) -> Exception:
     code, reason = getattr(error, "code", None) or "", one_line(error)
     if isinstance(error, exceptions.AuthError) or "AuthenticationRateLimit" in code:
         return DatabaseError("Neo4j refused the login. Check NEO4J_USERNAME and NEO4J_PASSWORD.")
-    if isinstance(error, exceptions.DriverError):
-        return DatabaseError(
+    if isinstance(error, exceptions.DriverError) or "DatabaseUnavailable" in code:
+        return UnreachableError(
             f"Cannot reach Neo4j ({reason}). Check that it is running and that NEO4J_URI is right."
         )
     if "DatabaseNotFound" in code:
@@ -156,7 +189,7 @@ def _translate(error: Exception) -> Exception:
     if _is_too_large(error):
         return TooLargeError(f"Neo4j ran out of memory: {reason}. Give it a larger heap.")
     if "TimedOut" in code or "LockClientStopped" in code:
-        return DatabaseError(
+        return TimedOutError(
             "A transaction timed out, most likely waiting for another's locks. Run the job again."
         )
     if ".Statement." in code or "ProcedureCallFailed" in code:

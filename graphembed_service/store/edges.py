@@ -63,10 +63,10 @@ class EdgeReader:
             context.progress(done, len(runs))
 
     def by_query(self) -> list[Chunk]:
-        slots, parameters = (
-            query_slots(self._database, self._projection),
-            self._projection.parameters,
-        )
+        weights = ["weight"] if "weight" in check_query(self._database, self._projection) else []
+        language, query = split_query(self._projection.query or "")
+        slots = _weight_slots(weights) | {"language": language, "query": query}
+        parameters = self._projection.parameters
 
         def collected(transaction: Transaction) -> list[Chunk]:
             limits = {"_most": ROWS_PER_QUERY, "_slice": _ROWS_PER_SLICE}
@@ -141,9 +141,21 @@ class EdgeReader:
         return Chunk(edges.sources, edges.targets, weights, unweighted, int((~inside).sum()))
 
 
-def query_slots(database: Database, projection: Projection) -> dict[str, Cypher]:
-    """Check that the user's query only reads and has the right columns, without running it."""
-    query = (projection.query or "").strip().rstrip(";")
+def split_query(query: str) -> tuple[Cypher, Cypher]:
+    """Return the query's choice of language, which has to stay in front, and the rest.
+
+    >>> split_query("CYPHER 25 RETURN 1;")
+    ('CYPHER 25', ' RETURN 1')
+    """
+    query = query.strip().rstrip(";")
+    language = re.match(r"CYPHER\s+\d+\b", query, re.IGNORECASE)
+    end = language.end() if language else 0
+    return Cypher(query[:end]), Cypher(query[end:])
+
+
+def check_query(database: Database, projection: Projection) -> list[str]:
+    """Return the columns of the user's query if they are right and it only reads."""
+    query = "".join(split_query(projection.query or ""))
     try:
         only_reads, columns = database.explain(Cypher(query), **projection.parameters)
     except StatementError as error:
@@ -156,13 +168,7 @@ def query_slots(database: Database, projection: Projection) -> dict[str, Cypher]
     for column in set(columns) - {"source", "target", "weight"}:
         hint = suggest(column, ["weight"]) if "weight" not in columns else "Remove it."
         raise ConfigurationError(f"The query's column {column!r} has no use. {hint} {usage}")
-    # A choice of language has to stay in front of everything.
-    language = re.match(r"(CYPHER\s+\d+\b)?", query, re.IGNORECASE)
-    assert language
-    return _weight_slots(["weight"] if "weight" in columns else []) | {
-        "language": Cypher(language[0]),
-        "query": Cypher(query[language.end() :]),
-    }
+    return columns
 
 
 def _weight_slots(expressions: list[str]) -> dict[str, Cypher]:

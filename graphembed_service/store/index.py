@@ -1,4 +1,4 @@
-"""The job's vector indexes, one for each label."""
+"""The job's indexes, one for each label and property."""
 
 import time
 from dataclasses import dataclass
@@ -50,8 +50,9 @@ def list_indexes(database: Database) -> dict[str, Index]:
 
 def default_index_name(target: Target, label: str) -> str:
     """The name says whose the index is, even after the user has deleted every node."""
+    rest = target.property.removeprefix(f"{target.job}_")
     usual = target.property == f"{target.job}_embedding"
-    return "_".join(["graphembed", target.job, *([] if usual else [target.property]), label])
+    return "_".join(["graphembed", target.job, *([] if usual else [rest]), label])
 
 
 def index_settings(dimensions: int, geometry: Geometry) -> dict[str, Any]:
@@ -78,7 +79,8 @@ def build_indexes(
     """Create those of the indexes (named by label) that are missing, and wait for all."""
     for label, name in names.items():
         slots = {"index": quote(name), "label": quote(label), "property": quote(target.property)}
-        database.write(statement("index/create", **slots), settings=settings)
+        kind = "index/create" if settings else "index/create_range"
+        database.write(statement(kind, **slots), settings=settings)
     started = time.monotonic()
     while True:
         existing = list_indexes(database)
@@ -87,7 +89,7 @@ def build_indexes(
             if name not in existing or not existing[name].has(settings):
                 reason = existing[name].failure if name in existing else ""
                 raise DatabaseError(
-                    f"The vectors are written, but the index {name} was not built as asked: "
+                    f"The values are written, but the index {name} was not built as asked: "
                     f"{(reason or 'another took its place').splitlines()[0]}. Run the job again."
                 )
         indexes = [existing[name] for name in names.values()]

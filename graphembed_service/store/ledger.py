@@ -1,32 +1,35 @@
-"""What a job owns, kept in the database beside the vectors.
+"""What a job owns, kept in the database beside its values.
 
-The ledger lists a mark for each vector that the job wrote. A value is the job's own exactly if
-its mark is listed, so the user's nodes need no property of ours but the vector.
+The ledger lists a mark for each value that the job wrote. A value is the job's own exactly if
+its mark is listed, so the user's nodes need no property of ours but the value.
 """
 
 import zlib
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from graphembed_service.core.arrays import Floats, Keys
-from graphembed_service.core.errors import DatabaseError
+from graphembed_service.core.arrays import Floats, Integers, Keys
 from graphembed_service.numerics.blocks import map_rows
 from graphembed_service.store.database import Database
+from graphembed_service.store.formats import FORMAT, check_format
 from graphembed_service.store.projection import NodeSet
 from graphembed_service.store.statements import Cypher, quote, statement
 
-FORMAT = 1
+Mark = float | str
 NO_VALUE = "none"
 """The mark of a node without the property."""
+CLUSTER_SPACE = "clusters"
+"""Ids keep their meaning whatever the method, so all clusterings share this space."""
 
 _MARKS_PER_PAGE = 100_000
 
 
 @dataclass(frozen=True)
 class Target:
-    """The property that a job writes, and the nodes that it writes it to."""
+    """A property that a job writes, and the nodes that it writes it to."""
 
     job: str
     property: str
@@ -44,31 +47,52 @@ class Target:
 
 @dataclass(frozen=True)
 class Ledger:
-    ids: set[str]
+    holds_clusters: bool
+    ids: set[str] = field(default_factory=set)
     """The nodes written to, so that one that has since lost its label is still found."""
-    marks: set[float]
+    _marks: set[float] = field(default_factory=set)
+    _pairs: set[tuple[str, float]] = field(default_factory=set)
+
+    def add(self, ids: Collection[str], marks: Floats) -> None:
+        self.ids.update(ids)
+        self._marks.update(marks.tolist())
+        if self.holds_clusters:
+            self._pairs.update(zip(ids, marks.tolist(), strict=True))
+
+    def owns(self, node: str, mark: Mark) -> bool:
+        # A user may move a node to another of our clusters, so there the node has to match too,
+        # unless a restore from a dump has changed its id.
+        if self.holds_clusters and node in self.ids:
+            return (node, mark) in self._pairs
+        return mark in self._marks
 
 
-def marks_of(vectors: Floats) -> Floats:
-    """Return what cypher/write/mark.cypher gives for each vector once it is stored."""
+def marks_of(values: Floats | Integers) -> Floats:
+    """Return what cypher/write/mark.cypher gives for each vector or id once it is stored."""
+    if values.ndim == 1:
+        return values + 0.000731
 
     def horner(rows: slice) -> Floats:
         marks = np.zeros(rows.stop - rows.start)
-        for column in vectors[rows].T:
+        for column in values[rows].T:
             marks *= 1.000731
             marks += column
         return marks
 
-    return map_rows(horner, np.empty(len(vectors)))
+    return map_rows(horner, np.empty(len(values)))
 
 
 def read_records(database: Database, target: Target) -> dict[str, dict[str, Any]]:
     """Return the record of each job that writes the target's property, by job."""
     rows = database.read(statement("records/read"), property=target.property)
     records = {record["job"]: record for (record,) in rows}
-    if records.get(target.job, {}).get("format", FORMAT) > FORMAT:
-        raise DatabaseError(f"A newer graphembed wrote the job {target.job!r}. Upgrade this one.")
+    check_format(records.get(target.job, {}), target.job)
     return records
+
+
+def read_outputs(database: Database, job: str) -> list[dict[str, Any]]:
+    """Return the record of each property that the job writes or once wrote."""
+    return [record for (record,) in database.read(statement("records/read_job"), job=job)]
 
 
 def update_record(database: Database, target: Target, **values: Any) -> None:
@@ -77,11 +101,15 @@ def update_record(database: Database, target: Target, **values: Any) -> None:
     )
 
 
-def read_ledger(database: Database, target: Target) -> Ledger:
-    ledger = Ledger(set(), set())
+def forget_record(database: Database, job: str, name: str) -> None:
+    prune_ledger(database, job, name, keep="")
+    database.write(statement("records/delete"), job=job, property=name)
+
+
+def read_ledger(database: Database, target: Target, record: dict[str, Any]) -> Ledger:
+    ledger = Ledger(holds_clusters=record.get("space") == CLUSTER_SPACE)
     for ids, marks in database.read(statement("records/read_ledger"), **target.identity()):
-        ledger.ids.update(zlib.decompress(ids).decode().split("\n"))
-        ledger.marks.update(np.frombuffer(marks, "<f8").tolist())
+        ledger.add(zlib.decompress(ids).decode().split("\n"), np.frombuffer(marks, "<f8"))
     return ledger
 
 
@@ -96,3 +124,7 @@ def extend_ledger(database: Database, target: Target, run: str, ids: Keys, marks
             ids=zlib.compress("\n".join(ids[page]).encode(), level=1),
             marks=marks[page].astype("<f8").tobytes(),
         )
+
+
+def prune_ledger(database: Database, job: str, name: str, keep: str) -> None:
+    database.write(statement("records/prune_ledger"), job=job, property=name, run=keep)

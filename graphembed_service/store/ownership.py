@@ -6,7 +6,7 @@ from typing import Any
 from graphembed_service.core.errors import ConfigurationError
 from graphembed_service.store.database import Database
 from graphembed_service.store.index import Index, default_index_name, list_indexes
-from graphembed_service.store.ledger import Target, read_ledger, read_records
+from graphembed_service.store.ledger import Ledger, Mark, Target, read_ledger, read_records
 from graphembed_service.store.scan import scan_label
 from graphembed_service.store.statements import Cypher, quote, statement
 
@@ -17,9 +17,12 @@ _REMEDY = "Choose another `property`, or run once with --take-over"
 class Survey:
     """What the target property holds, and what stands on it."""
 
+    target: Target
+    take_over: bool
     record: dict[str, Any]
-    """The job's record; empty before its first run."""
-    marks: dict[str, float | str]
+    """The output's record; empty before its first run."""
+    ledger: Ledger
+    marks: dict[str, Mark]
     """By element id, for each node of the job's labels that has a value."""
     index_names: dict[str, str]
     """By label: the name that the job's index has or will have."""
@@ -60,21 +63,26 @@ def survey_target(database: Database, target: Target, *, take_over: bool) -> Sur
                 )
             tolerated.append(index.name)
 
-    marks: dict[str, float | str] = {}
-    has_value = Cypher(f"n.{quote(target.property)} IS NOT NULL")
-    listed = read_ledger(database, target).marks
+    marks: dict[str, Mark] = {}
+    ledger = read_ledger(database, target, record)
     for label in target.labels():
-        held = scan_label(database, label, has_value, target.mark(), {})
+        held = read_marks(database, target, label)
         # A few foreign values among ours are the user's edits, which a run leaves in place.
         is_new = label not in record.get("labels", ())
-        foreign = sum(mark not in listed for mark in held.values())
-        if foreign and is_new and not take_over:
+        foreign = sum(not ledger.owns(*entry) for entry in held.items()) if is_new else 0
+        if foreign and not take_over:
             raise ConfigurationError(
                 f"{foreign:,} {label} nodes hold a {target.property!r} that this job did not "
                 f"write. {_REMEDY} to replace it."
             )
         marks |= held
-    return Survey(record, marks, names, own, rivals, tolerated)
+    return Survey(target, take_over, record, ledger, marks, names, own, rivals, tolerated)
+
+
+def read_marks(database: Database, target: Target, label: str) -> dict[str, Mark]:
+    """Return the mark of each value that the label's nodes hold, by element id."""
+    has_value = Cypher(f"n.{quote(target.property)} IS NOT NULL")
+    return scan_label(database, label, has_value, target.mark(), {})
 
 
 def _in_our_place(index: Index, target: Target) -> bool:

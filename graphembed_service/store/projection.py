@@ -22,6 +22,14 @@ class NodeSet:
         parts = [f"{variable}.{quote(name)}" for name in self.key]
         return Cypher(parts[0] if len(parts) == 1 else f"[{', '.join(parts)}]")
 
+    def has_key(self, variable: str, value: str) -> Cypher:
+        """Return the condition that a node is the one of this label with the given key."""
+        return Cypher(f"{variable}:{quote(self.label)} AND {self.key_of(variable)} = {value}")
+
+    def slots(self, name: str) -> dict[str, Cypher]:
+        """Return what a statement needs to find a node `n` and read one of its properties."""
+        return {"label": quote(self.label), "key": self.key_of("n"), "property": quote(name)}
+
     @property
     def condition(self) -> Cypher:
         # The line break ends a comment that the condition may close with.

@@ -1,39 +1,39 @@
-"""Replaces a job's vectors, in an order that is safe to interrupt at any point."""
+"""Replaces a job's values, in an order that is safe to interrupt at any point."""
 
 from dataclasses import dataclass, replace
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 
-from graphembed_service.core.arrays import Floats, Mask
+from graphembed_service.core.arrays import Floats, Integers, Mask
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConfigurationError, enumerate_some
-from graphembed_service.core.keys import as_keys, describe_node
-from graphembed_service.store.batches import Batches
-from graphembed_service.store.database import Database, Transaction
+from graphembed_service.core.keys import describe_node
 from graphembed_service.store.index import drop_index
+from graphembed_service.store.lease import Lease
 from graphembed_service.store.ledger import (
-    Target,
+    Mark,
     extend_ledger,
+    forget_record,
     marks_of,
-    read_ledger,
+    prune_ledger,
     update_record,
 )
 from graphembed_service.store.nodes import NodeTable
 from graphembed_service.store.ownership import Survey
-from graphembed_service.store.statements import statement
+from graphembed_service.store.writer import Writer
 
 
 @dataclass(frozen=True)
 class Space:
-    """What vectors mean. Those of different spaces must never stand side by side."""
+    """What values mean. Those of different spaces must never stand side by side."""
 
     name: str
     """The method and its parameters."""
     index_settings: dict[str, Any]
+    """Those of a vector index; cluster ids have none, and get a range index."""
     details: dict[str, Any]
-    """What a reader needs in order to compare them; kept in the job's record."""
+    """What a reader needs in order to compare them; kept in the output's record."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class WriteCounts:
     written: int = 0
     unchanged: int = 0
     removed: int = 0
-    """Vectors taken from nodes that no longer get one."""
+    """Values taken from nodes that no longer get one."""
     foreign: int = 0
     """Values that someone else wrote, which were left in place."""
     vanished: int = 0
@@ -49,66 +49,57 @@ class WriteCounts:
 
 
 def publish(
-    database: Database,
-    target: Target,
+    lease: Lease,
     survey: Survey,
     space: Space,
     nodes: NodeTable,
-    vectors: Floats,
+    values: Floats | Integers,
     context: Context,
     *,
-    take_over: bool,
     force: bool,
 ) -> tuple[WriteCounts, Mask]:
-    """Write row i of `vectors` to row i of `nodes`, and remove the job's other vectors.
+    """Write row i of `values` to row i of `nodes`, and remove the job's other values.
 
     The mask is of the rows that were not held by someone else's value.
     """
-    run, marks = uuid4().hex, marks_of(vectors)
-    for index in survey.own_indexes:
-        if index.name not in survey.index_names.values():
-            drop_index(database, index.name)  # Its label has left the job.
-    # The claim and the ledger come first, so that whatever gets written is known to be ours.
-    _claim(database, target, survey, run)
-    extend_ledger(database, target, run, nodes.ids, marks)
-    ledger = read_ledger(database, target)
-    batches = Batches(
-        database, target, run, lambda mark: take_over or mark in ledger.marks, context
-    )
+    database, target, marks = lease.database, survey.target, marks_of(values)
+
+    def may_replace(node: str, mark: Mark) -> bool:
+        return survey.take_over or survey.ledger.owns(node, mark)
 
     held = dict(survey.marks)
-    foreign = {node for node, mark in held.items() if not batches.may_replace(mark)}
+    foreign = {node for node, mark in held.items() if not may_replace(node, mark)}
     is_foreign = np.array([node in foreign for node in nodes.ids], bool)
     if is_foreign.all():
         raise ConfigurationError(
             f"Someone else has overwritten every {target.property!r}. Choose another `property`, "
             "or run once with --take-over to replace their values."
         )
+    # The claim and the ledger come first, so that whatever gets written is known to be ours.
+    _claim(lease, survey)
+    extend_ledger(database, target, lease.run, nodes.ids, marks)
+    writer = Writer(database, target, may_replace, context)
     # A node that has left the job's labels is not covered by --take-over.
-    strays = as_keys(ledger.ids.difference(held, nodes.ids))
-    removed = replace(batches, may_replace=ledger.marks.__contains__).remove(strays)["done"]
+    strays = survey.ledger.ids.difference(held, nodes.ids)
+    removed = replace(writer, may_replace=survey.ledger.owns).remove(strays)
 
-    new_space = take_over or survey.record.get("space") != space.name
+    new_space = survey.take_over or survey.record.get("space") != space.name
     for index in survey.own_indexes:
         if new_space or not index.has(space.index_settings):
             drop_index(database, index.name)
-    removed += batches.remove(as_keys(held.keys() - foreign - set(nodes.ids)))["done"]
+    removed += writer.remove(held.keys() - foreign - set(nodes.ids))
     if new_space:
-        batches.remove(as_keys(node for node in nodes.ids if node in held and node not in foreign))
+        writer.remove(node for node in nodes.ids if node in held and node not in foreign)
         held.clear()
-        update_record(database, target, space=space.name, **space.details)
+    update_record(database, target, space=space.name, **space.details)
 
-    same = np.array(list(map(held.get, nodes.ids)), object) == marks
-    unchanged = same & (not force)
-    counts = batches.write(nodes, vectors, np.flatnonzero(~unchanged & ~is_foreign))
+    unchanged = (np.array(list(map(held.get, nodes.ids)), object) == marks) & (not force)
+    # A batch whose commit went unanswered is retried, and then meets this run's own values.
+    survey.ledger.add(nodes.ids, marks)
+    counts = writer.write(nodes, values, np.flatnonzero(~unchanged & ~is_foreign))
+    prune_ledger(database, target.job, target.property, keep=lease.run)
 
-    def prune(transaction: Transaction) -> None:
-        batches.check_turn(transaction)
-        transaction.run(statement("records/prune_ledger"), target.identity(), run=run).consume()
-
-    database.transact(prune, writes=True)
-    n_foreign = len(foreign) + counts["foreign"]
-    if n_foreign:
+    if n_foreign := len(foreign) + counts["foreign"]:
         names = list(map(describe_node, nodes.keys[is_foreign], nodes.labels[is_foreign]))
         context.note(
             f"Left {n_foreign:,} values of {target.property!r} that this job did not write"
@@ -120,16 +111,17 @@ def publish(
     return WriteCounts(counts["done"], kept, removed, n_foreign, counts["vanished"]), ~is_foreign
 
 
-def _claim(database: Database, target: Target, survey: Survey, run: str) -> None:
+def _claim(lease: Lease, survey: Survey) -> None:
+    database, target = lease.database, survey.target
+    for index in survey.own_indexes:
+        if index.name not in survey.index_names.values():
+            drop_index(database, index.name)  # Its label has left the job.
     for rival in survey.rival_jobs:
-        database.write(statement("records/delete"), job=rival, property=target.property)
-        database.write(
-            statement("records/prune_ledger"), job=rival, property=target.property, run=run
-        )
+        forget_record(database, rival, target.property)
     update_record(
         database,
         target,
-        run=run,
+        run=lease.run,
         labels=target.labels(),
         indexes=[survey.index_names[label] for label in target.labels()],
         toleratedIndexes=survey.tolerated_indexes,

@@ -1,9 +1,12 @@
 """Loads statements from `cypher/` and fills their `{{slots}}`.
 
-Values never pass through here: they travel as parameters.
+Values travel as parameters, but for the few that a statement printed for a user has to hold.
 """
 
+import json
 import re
+from collections.abc import Mapping
+from datetime import date, datetime, time
 from functools import cache
 from pathlib import Path
 from typing import NewType
@@ -15,6 +18,7 @@ _PACKAGE = Path(__file__).parents[1]
 # The wheel holds the folder inside the package; a checkout holds it alongside.
 _FOLDER = _PACKAGE / "cypher" if (_PACKAGE / "cypher").is_dir() else _PACKAGE.parent / "cypher"
 _SLOT = re.compile(r"\{\{(\w+)\}\}")
+_ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r"})
 
 
 def quote(name: str) -> Cypher:
@@ -27,6 +31,29 @@ def quote(name: str) -> Cypher:
     return Cypher("`" + name.replace("\\", "\\u005C").replace("`", "``") + "`")
 
 
+def literal(value: object) -> Cypher:
+    """Write out a value, for a statement that has to stand without parameters.
+
+    >>> print(literal({"names": ["it's", 7, None]}))
+    {`names`: ['it\\'s', 7, null]}
+    """
+    if isinstance(value, Mapping):
+        entries = (f"{quote(name)}: {literal(each)}" for name, each in value.items())
+        return Cypher(f"{{{', '.join(entries)}}}")
+    if isinstance(value, list | tuple):
+        return Cypher(f"[{', '.join(map(literal, value))}]")
+    if isinstance(value, datetime | date | time):
+        return Cypher(f"{type(value).__name__}({literal(value.isoformat())})")
+    if isinstance(value, str):
+        return Cypher(f"'{value.translate(_ESCAPES)}'")
+    return Cypher(json.dumps(value))
+
+
+def comment_of(path: str) -> str:
+    """Return what a file says of itself."""
+    return "\n".join(line for line in _lines(path) if line.startswith("//"))
+
+
 def statement(path: str, /, **slots: Cypher) -> Cypher:
     """Return `cypher/<path>.cypher` with its slots filled, in one pass."""
     return Cypher(_SLOT.sub(lambda slot: slots[slot[1]], _read(path)))
@@ -34,5 +61,8 @@ def statement(path: str, /, **slots: Cypher) -> Cypher:
 
 @cache
 def _read(path: str) -> str:
-    lines = (_FOLDER / f"{path}.cypher").read_text(encoding="utf-8").splitlines()
-    return "\n".join(line for line in lines if not line.startswith("//"))
+    return "\n".join(line for line in _lines(path) if not line.startswith("//"))
+
+
+def _lines(path: str) -> list[str]:
+    return (_FOLDER / f"{path}.cypher").read_text(encoding="utf-8").splitlines()

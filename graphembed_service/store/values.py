@@ -1,4 +1,4 @@
-"""Pulls a property of nodes that are already known: a feature, or the group that a node is in."""
+"""Pulls a property of nodes that are already known: numbers, or the group that a node is in."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,6 +14,7 @@ from graphembed_service.store.statements import quote, statement
 
 # At 4,096 numbers each, still only 16 MB.
 _NODES_PER_CHUNK = 500
+_SHORT_LIST = 32
 
 
 def pull_values(database: Database, nodes: NodeTable, name: str) -> Iterator[tuple[int, Any]]:
@@ -44,11 +45,9 @@ def pull_numbers(database: Database, nodes: NodeTable, name: str) -> Floats:
         # The elements of a stored list are all of one type.
         numbers = value if isinstance(value, list) else [value]
         if table is None:
-            table = np.full(
-                (len(nodes.ids), len(numbers)),
-                np.nan,
-                np.float32 if len(numbers) > 1 else np.float64,
-            )
+            # A long list is an embedding; a short one may be coordinates that need every digit.
+            dtype = np.float32 if len(numbers) > _SHORT_LIST else np.float64
+            table = np.full((len(nodes.ids), len(numbers)), np.nan, dtype)
         if not isinstance(numbers[0], int | float) or len(numbers) != table.shape[1]:
             found = (
                 f"{len(numbers)} numbers"
@@ -57,7 +56,7 @@ def pull_numbers(database: Database, nodes: NodeTable, name: str) -> Floats:
             )
             raise DataError(
                 f"{describe_node(nodes.keys[row], nodes.labels[row])} has {found} as its {name!r}. "
-                "A feature is a number, or a list of numbers of one length: correct or remove it."
+                "Each node needs a number, or a list of numbers of one length: correct it."
             )
         table[row] = numbers
     assert table is not None

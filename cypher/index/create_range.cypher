@@ -1,0 +1,2 @@
+CREATE RANGE INDEX {{index}} IF NOT EXISTS
+FOR (n:{{label}}) ON n.{{property}}

@@ -1,0 +1,2 @@
+// The $top likeliest new neighbours of the node whose key is $key.
+{{ranking}}

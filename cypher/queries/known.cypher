@@ -1,0 +1,3 @@
+{{language}}
+MATCH (n) WHERE elementId(n) = $_id
+RETURN {{known}}

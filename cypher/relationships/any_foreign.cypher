@@ -1,0 +1,1 @@
+RETURN EXISTS { MATCH ()-[link:{{type}}]->() WHERE link.graphembedJob IS NULL }

@@ -1,0 +1,2 @@
+MATCH ()-[link:{{type}} {graphembedJob: $job}]->() WHERE link.graphembedRun <> $run
+RETURN elementId(link)

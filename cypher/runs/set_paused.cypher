@@ -1,0 +1,2 @@
+{{lock}}
+SET job.paused = $paused

@@ -1,0 +1,1 @@
+"""`graphembed serve`: schedules, requests from Cypher, workers and monitoring."""
