@@ -7,7 +7,7 @@ COPY graphembed_service graphembed_service
 RUN /opt/graphembed/bin/pip install --no-cache-dir -c constraints.txt .
 
 FROM python:3.11-slim
-# numba's threads run on OpenMP, which the slim image leaves out.
+# numba links to OpenMP, which the slim image leaves out.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libgomp1 \
     && rm -rf /var/lib/apt/lists/* \

@@ -1,6 +1,6 @@
 # Set NEO4J_PASSWORD (8 characters or more, no "/") in the environment or in .env, then:
 #   docker compose up --detach --wait
-#   docker compose run --rm graphembed run JOB
+#   docker compose exec graphembed graphembed status
 services:
   neo4j:
     image: neo4j:5.26-community
@@ -26,9 +26,18 @@ services:
 
   graphembed:
     build: .
-    # Keeps `up` from starting it: it runs one command and ends.
-    profiles: [commands]
+    command: [serve]
     init: true
+    restart: unless-stopped
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - import urllib.request as web; web.urlopen("http://127.0.0.1:9464/readyz", timeout=5)
+      interval: 15s
+      start_period: 60s
+    stop_grace_period: 20s
     depends_on:
       neo4j:
         condition: service_healthy
@@ -37,6 +46,7 @@ services:
       NEO4J_USERNAME: neo4j
       NEO4J_PASSWORD: "${NEO4J_PASSWORD:?Set NEO4J_PASSWORD to 8 characters or more}"
       NEO4J_DATABASE: neo4j
+      GRAPHEMBED_STATE_DIR: /home/graphembed/.cache/state
     volumes:
       - type: bind
         source: ./graphembed.toml

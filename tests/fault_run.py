@@ -62,7 +62,7 @@ class World:
         return {key: vector for key, vector in pairs if any(vector)}
 
     def freeze_a_run(self, phase):
-        """Return the run, the replica that started it, and its worker, paused in about that phase."""
+        """Return the run, its replica, and its worker, which is paused in or near that phase."""
         frozen = {name: replica.freeze_at(phase) for name, replica in self.replicas.items()}
         run = request(self.db, "test")
         name = until(lambda: next((name for name, pids in frozen.items() if pids), None), 0.005)

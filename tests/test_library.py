@@ -62,7 +62,7 @@ def test_each_statement_runs_and_agrees_with_the_commands(db, cli, logged_in, me
     assert answers["cluster_members"] == [[key] for key in sorted(ids) if ids[key] == 0][:5]
     assert dict(answers["cluster_sizes"]) == {c: list(ids.values()).count(c) for c in (0, 1)}
     ((request, status),) = answers["request"]
-    assert [row[:3] for row in answers["watch"]][0] == [request, "request", status]
+    assert answers["watch"][0][:3] == [request, "request", status]
     assert answers["freshness"][0][2:] == ["succeeded", False, False]
     assert 0 <= answers["freshness"][0][1] < 600
 

@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from graphembed_service.methods.features import FeatureSettings
 from graphembed_service.methods.graph_level import GraphEmbedding
 from graphembed_service.methods.neighbour_graph import SimilarityGraph
+from graphembed_service.methods.parameters import Parameters
 
 Name = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
 
@@ -38,9 +39,7 @@ class Groups(GraphEmbedding):
     """Their property that equals a value of `by`."""
 
 
-class VectorClusters(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class VectorClusters(Parameters):
     count: int | None = Field(default=None, ge=1)
     """How many to find. If unset, the eigengap decides."""
 

@@ -1,13 +1,11 @@
 """What every embedding method shares: its parameters, its promises and the Python interface."""
 
-import json
-import logging
 from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
+from pydantic import Field, PrivateAttr
 
 from graphembed_service.core.arrays import Floats, Hashes, Keys
 from graphembed_service.core.context import Context
@@ -19,19 +17,14 @@ from graphembed_service.core.memory import require_memory
 from graphembed_service.methods.components import embed_components
 from graphembed_service.methods.features import FeatureSettings, check_joinable, join_features
 from graphembed_service.methods.inputs import as_features, as_graph
+from graphembed_service.methods.parameters import Parameters, log_notes
 from graphembed_service.methods.placement import fill_out, place_by_direction
 from graphembed_service.numerics.decoders import decode, softmax
 from graphembed_service.numerics.threads import single_threaded_blas
 
-_log = logging.getLogger(__name__)
 
-
-class EmbeddingMethod(BaseModel):
-    """A method's fields are its parameters, in Python, in a job and on the command line."""
-
-    model_config = ConfigDict(
-        extra="forbid", validate_assignment=True, allow_inf_nan=False, use_attribute_docstrings=True
-    )
+class EmbeddingMethod(Parameters):
+    """Gives each node that has an edge a vector."""
 
     name: ClassVar[str]
     theory: ClassVar[Theory]
@@ -56,18 +49,6 @@ class EmbeddingMethod(BaseModel):
     def bytes_per_node(self) -> int:
         """About the least that a fit needs. A method whose need depends on more checks again."""
         return 12 * self.dimensions + 300
-
-    @classmethod
-    def describe_parameters(cls) -> list[dict[str, Any]]:
-        defaults = cls().model_dump(mode="json")
-        return [
-            {
-                "name": name,
-                "default": json.dumps(defaults[name]),
-                "meaning": " ".join((field.description or "").split()),
-            }
-            for name, field in cls.model_fields.items()
-        ]
 
     def embed(self, graph: Graph, context: Context) -> Embedding:
         """Embed the nodes that have an edge."""
@@ -109,8 +90,7 @@ class EmbeddingMethod(BaseModel):
         rows = np.searchsorted(whole.origins[order], embedding.graph.origins)
         linked = [table[rows] for table in tables.values()]
         embedding = join_features(embedding, linked, FeatureSettings(), context, list(tables))
-        for note in context.notes:
-            _log.warning(note)
+        log_notes(context)
         vectors = np.zeros((whole.n_nodes, embedding.vectors.shape[1]), embedding.vectors.dtype)
         vectors[rows] = embedding.vectors
         self._fitted = whole.keys[order], vectors, embedding

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, PrivateAttr
+from pydantic import Field, PrivateAttr
 
 from graphembed_service.core.arrays import Floats, Integers, Keys
 from graphembed_service.core.clustering import Clarity, Clustering, Gap
@@ -14,9 +14,9 @@ from graphembed_service.core.embedding import Theory
 from graphembed_service.core.errors import DataError
 from graphembed_service.core.graph import Graph
 from graphembed_service.core.points import Points
-from graphembed_service.methods.base import EmbeddingMethod
 from graphembed_service.methods.laplacians import count_sizeable, find_components
-from graphembed_service.methods.point_inputs import as_points_or_graph, log_notes
+from graphembed_service.methods.parameters import Parameters, log_notes
+from graphembed_service.methods.point_inputs import as_points_or_graph
 from graphembed_service.numerics.distinct import DistinctRows
 from graphembed_service.numerics.kmeans import number_by_size
 from graphembed_service.numerics.threads import single_threaded_blas
@@ -25,10 +25,8 @@ from graphembed_service.numerics.threads import single_threaded_blas
 _MOST_CATEGORIES = 10
 
 
-class ClusteringMethod(BaseModel):
-    """A method's fields are its parameters, in Python, in a job and on the command line."""
-
-    model_config = EmbeddingMethod.model_config
+class ClusteringMethod(Parameters):
+    """Gives each node or point a cluster id."""
 
     name: ClassVar[str]
     theory: ClassVar[Theory]
@@ -59,10 +57,6 @@ class ClusteringMethod(BaseModel):
         self, graph: Graph, member: Integers, n_parts: int, context: Context
     ) -> Clustering:
         """Give ids in the `n_parts` largest components, and -1 to all other nodes."""
-
-    @classmethod
-    def describe_parameters(cls) -> list[dict[str, Any]]:
-        return EmbeddingMethod.describe_parameters.__func__(cls)  # type: ignore[attr-defined]
 
     def cluster(self, data: Graph | Points, context: Context) -> Clustering:
         """Give every node an id, also one that has no edge."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
@@ -13,6 +13,7 @@ from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import MOST_DIMENSIONS, Embedding, Geometry
 from graphembed_service.core.errors import ConfigurationError, DataError
 from graphembed_service.core.graph import Graph
+from graphembed_service.methods.parameters import Parameters
 from graphembed_service.numerics.blocks import add_unit_rows, map_rows, row_norms
 from graphembed_service.numerics.gaps import fill_gaps
 from graphembed_service.numerics.product import SparseOperator
@@ -28,10 +29,8 @@ _REFUSALS = {
 }
 
 
-class FeatureSettings(BaseModel):
+class FeatureSettings(Parameters):
     """How node properties enter the vectors."""
-
-    model_config = ConfigDict(extra="forbid", validate_assignment=True, allow_inf_nan=False)
 
     share: float = Field(default=0.5, gt=0, lt=1)
     """The share of the vectors' squared length that the features carry, over all nodes."""

@@ -1,12 +1,11 @@
 """One vector for each whole graph."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from scipy.sparse import issparse
 
 from graphembed_service.core.arrays import Floats, Integers
@@ -19,6 +18,7 @@ from graphembed_service.core.memory import require_memory
 from graphembed_service.methods.base import EmbeddingMethod
 from graphembed_service.methods.fastrp import FastRP
 from graphembed_service.methods.inputs import as_graph
+from graphembed_service.methods.parameters import Parameters, log_notes
 from graphembed_service.methods.signatures import pooled_signatures, spectral_signatures
 from graphembed_service.numerics.blocks import row_norms, unit_rows
 from graphembed_service.numerics.random import keyed_noise
@@ -27,10 +27,8 @@ from graphembed_service.numerics.threads import single_threaded_blas
 # Few enough for a batch's blocks to stay in the cache.
 _NODES_PER_BATCH = 4096
 
-_log = logging.getLogger(__name__)
 
-
-class GraphEmbedding(BaseModel):
+class GraphEmbedding(Parameters):
     """Give each graph a finite, non-zero vector, to be compared by cosine.
 
     >>> def ring(size):
@@ -39,8 +37,6 @@ class GraphEmbedding(BaseModel):
     >>> round(float(small @ large), 3), bool(small @ clique < 0.3)
     (1.0, True)
     """
-
-    model_config = ConfigDict(extra="forbid", validate_assignment=True, allow_inf_nan=False)
 
     signature: Literal["concatenated", "pooled", "spectral"] = "pooled"
     """`concatenated` lays node vectors end to end in key order, for graphs on the same nodes.
@@ -88,8 +84,7 @@ class GraphEmbedding(BaseModel):
         context = Context()
         converted = [as_graph(graph, directed, context) for graph in graphs]
         vectors = self.embed_graphs(converted, context, method)
-        for note in context.notes:
-            _log.warning(note)
+        log_notes(context)
         return vectors
 
     def _sign(self, graphs: Sequence[Graph], context: Context) -> Floats:

@@ -17,8 +17,9 @@ from graphembed_service.methods.graph_kernels import GRAPH_KERNELS
 from graphembed_service.methods.kernel_choice import KernelChoice, describe
 from graphembed_service.methods.laplacians import count_sizeable, find_components
 from graphembed_service.methods.packing import place_by_translation
+from graphembed_service.methods.parameters import log_notes
 from graphembed_service.methods.placement import fill_out
-from graphembed_service.methods.point_inputs import as_points, holds_points, log_notes
+from graphembed_service.methods.point_inputs import as_points, holds_points
 from graphembed_service.methods.point_kernels import (
     Coordinates,
     count_landmarks,

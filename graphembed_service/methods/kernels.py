@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphembed_service.core.arrays import Floats
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import DataError
 from graphembed_service.core.points import Points
 from graphembed_service.core.weights import GREATEST_WEIGHT
-from graphembed_service.methods.base import EmbeddingMethod
+from graphembed_service.methods.parameters import Parameters
 from graphembed_service.numerics.blocks import unit_rows
 from graphembed_service.numerics.distinct import DistinctRows
 
@@ -55,10 +55,8 @@ class Kernel:
         return products**self.degree
 
 
-class KernelSettings(BaseModel):
+class KernelSettings(Parameters):
     """The parameters that every use of a kernel on points shares."""
-
-    model_config = EmbeddingMethod.model_config
 
     width: float | None = Field(default=None, ge=1e-30)
     """The w of `rbf`, exp(-|x - y|² / 2w²), or the t of a graph kernel. Chosen if unset."""

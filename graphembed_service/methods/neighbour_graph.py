@@ -13,7 +13,8 @@ from graphembed_service.core.memory import require_memory
 from graphembed_service.core.points import Points
 from graphembed_service.core.weights import LEAST_WEIGHT
 from graphembed_service.methods.kernels import KernelSettings
-from graphembed_service.methods.point_inputs import as_points, log_notes
+from graphembed_service.methods.parameters import log_notes
+from graphembed_service.methods.point_inputs import as_points
 from graphembed_service.numerics.blocks import map_rows
 from graphembed_service.numerics.distinct import DistinctRows
 from graphembed_service.numerics.neighbours import nearest, pairs_within

@@ -1,6 +1,5 @@
 """Tells points from graphs among the objects that Python programs hold."""
 
-import logging
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,6 @@ from graphembed_service.core.graph import Graph
 from graphembed_service.core.keys import as_keys
 from graphembed_service.core.points import Points
 from graphembed_service.methods.inputs import as_graph
-
-_log = logging.getLogger(__name__)
 
 
 def as_points(data: Any) -> Points:
@@ -48,8 +45,3 @@ def as_points_or_graph(data: Any, points: bool | None, context: Context) -> Poin
     if holds_points(data, points, context):
         return as_points(data)
     return as_graph(np.array(data) if isinstance(data, list) else data, None, context)
-
-
-def log_notes(context: Context) -> None:
-    for note in context.notes:
-        _log.warning(note)

@@ -16,7 +16,7 @@ from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Fit
 from graphembed_service.core.graph import Graph
 from graphembed_service.methods.components import embed_components
-from graphembed_service.methods.placement import random_axes, offset_reach
+from graphembed_service.methods.placement import offset_reach, random_axes
 from graphembed_service.numerics.threads import slices
 
 Solve = Callable[[int, Graph, Context], Fit]

@@ -41,5 +41,7 @@ SUITS = {
     "factorization": "Recommendations and missing edges; any similarity, such as Katz or Jaccard",
     "kernel-pca": "Nodes with numeric properties and no useful edges; diffusion distances",
     "poincare": "Taxonomies, org charts and other trees, in few dimensions; edges child to parent",
+    "spectral-clustering": "Most clustering: communities in a graph, and shapes among points",
+    "kernel-kmeans": "Compact or nested groups of points, or a kernel of your choice",
 }
 """When to choose each; docs/methods.md has the measurements."""

@@ -21,7 +21,8 @@ from graphembed_service.methods.laplacians import (
     require_room,
 )
 from graphembed_service.methods.neighbour_graph import SimilarityGraph
-from graphembed_service.methods.point_inputs import as_points_or_graph, log_notes
+from graphembed_service.methods.parameters import log_notes
+from graphembed_service.methods.point_inputs import as_points_or_graph
 from graphembed_service.methods.spectral_clustering import SpectralClustering
 from graphembed_service.numerics.eigensolver import top_eigenpairs
 from graphembed_service.numerics.threads import single_threaded_blas
