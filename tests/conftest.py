@@ -72,7 +72,9 @@ def db(credentials, caplog):
     with Scratch(credentials) as scratch:
         yield scratch
     notices = [each for each in caplog.get_records("call") if each.name == "neo4j.notifications"]
-    assert not [notice.getMessage() for notice in notices]
+    messages = [notice.getMessage() for notice in notices]
+    # A user's query that lacks a parameter rightly gets a notice, and then an error.
+    assert not [message for message in messages if "parameter missing" not in message]
 
 
 @dataclass

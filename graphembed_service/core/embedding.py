@@ -9,6 +9,10 @@ from graphembed_service.core.graph import Graph
 MOST_DIMENSIONS = 4096
 """The longest vector that Neo4j indexes."""
 
+OFFSET_AXES = 24
+"""Small components lie out along this many of the last axes. Spread over all, thousands give an
+HNSW index nothing to steer by, and it misses a sixth of their own members."""
+
 
 class Geometry(StrEnum):
     """How vectors are compared. It picks the placement of components, the index and the query."""
@@ -45,6 +49,8 @@ class Fit:
     halves: bool = False
     """Each row is a source half and then a target half, each `dimensions // 2` long when whole.
     The edge from i to j is decoded as the inner product of i's source and j's target."""
+    blocks: tuple[slice, ...] = ()
+    """Runs of a half's columns that the largest component keeps apart, if it has such."""
 
 
 @dataclass(frozen=True)
@@ -57,3 +63,4 @@ class Embedding:
     loss: float | None
     stopped: str
     halves: bool
+    blocks: tuple[slice, ...] = ()

@@ -14,6 +14,8 @@ from graphembed_service.core.edges import EdgeList
 from graphembed_service.core.keys import describe_node, hash_keys, key_order
 from graphembed_service.core.weights import check_weights
 
+_ENOUGH_KNOWN = 0.8
+
 
 @dataclass(frozen=True)
 class Graph:
@@ -28,6 +30,8 @@ class Graph:
     origins: Integers
     """Each node's position in the input."""
     labels: Keys | None = None
+    published: Floats | None = None
+    """For a refresh: the vector that each position of the input has now, or NaN."""
 
     @classmethod
     def from_edges(cls, edges: EdgeList, *, directed: bool = False) -> Self:
@@ -73,6 +77,20 @@ class Graph:
     def degrees(self) -> Floats:
         """The sum of each node's outgoing weights."""
         return self.adjacency @ np.ones(self.n_nodes)
+
+    def last_solution(self, dimensions: int) -> tuple[Floats, Mask] | None:
+        """Return the published vectors and which nodes have one, if they are worth starting from.
+
+        The others get zeros.
+        """
+        if self.published is None:
+            return None
+        known = np.isfinite(self.published[self.origins, 0])
+        if known.mean() < _ENOUGH_KNOWN:
+            return None
+        vectors = self.published[self.origins, :dimensions]
+        vectors[~known] = 0
+        return vectors, known
 
     def neighbour_counts(self) -> Integers:
         """Count each node's distinct neighbours, in either direction."""

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import Field, PrivateAttr
 
-from graphembed_service.core.arrays import Floats, Hashes, Keys
+from graphembed_service.core.arrays import Floats, Hashes, Integers, Keys
 from graphembed_service.core.context import Context
 from graphembed_service.core.decoder import Decoder, edge_decoder
 from graphembed_service.core.embedding import MOST_DIMENSIONS, Embedding, Fit, Geometry, Theory
@@ -17,6 +17,7 @@ from graphembed_service.core.memory import require_memory
 from graphembed_service.methods.components import embed_components
 from graphembed_service.methods.features import FeatureSettings, check_joinable, join_features
 from graphembed_service.methods.inputs import as_features, as_graph
+from graphembed_service.methods.laplacians import find_components
 from graphembed_service.methods.parameters import Parameters, log_notes
 from graphembed_service.methods.placement import fill_out, place_by_direction
 from graphembed_service.numerics.decoders import decode, softmax
@@ -50,6 +51,10 @@ class EmbeddingMethod(Parameters):
         """About the least that a fit needs. A method whose need depends on more checks again."""
         return 12 * self.dimensions + 300
 
+    def pieces(self, graph: Graph) -> Integers:
+        """Number the sets of nodes that may move apart from the others, from the largest."""
+        return find_components(graph)
+
     def embed(self, graph: Graph, context: Context) -> Embedding:
         """Embed the nodes that have an edge."""
         linked = graph.without_lone_nodes()
@@ -68,7 +73,7 @@ class EmbeddingMethod(Parameters):
             if not np.isfinite(fit.vectors).all():
                 raise ConvergenceError(f"{self.name} overflowed. Narrow the range of the weights.")
             vectors = fill_out(fit, self.geometry, linked.hashes, self.dimensions, self.seed)
-        return Embedding(linked, vectors, self.geometry, fit.loss, fit.stopped, fit.halves)
+        return Embedding(linked, vectors, self.geometry, fit.loss, fit.stopped, fit.halves, fit.blocks)
 
     def fit(
         self, graph: Any, y: None = None, *, directed: bool | None = None, features: Any = None
@@ -151,8 +156,8 @@ class ComponentwiseMethod(EmbeddingMethod):
         """Embed a connected graph of at least two nodes."""
 
     def embed_graph(self, graph: Graph, context: Context) -> Fit:
-        return embed_components(graph, self.embed_component, self.place, context)
+        return embed_components(graph, self.embed_component, self.arrange, context)
 
-    def place(self, fits: list[Fit], hashes: Hashes) -> Floats:
+    def arrange(self, fits: list[Fit], hashes: Hashes) -> Floats:
         """Stack the components' vectors in one space. They come largest first, with a hash each."""
         return place_by_direction(fits, hashes, self.dimensions, self.seed)

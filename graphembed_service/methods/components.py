@@ -44,7 +44,8 @@ def embed_components(graph: Graph, embed: EmbedComponent, place: Place, context:
             if shape not in by_shape:
                 # A shared solution must not depend on whose keys it was found with.
                 hashes = np.arange(stop - start, dtype=np.uint64)
-                by_shape[shape] = embed(replace(grouped.block(start, stop), hashes=hashes), quiet)
+                block = replace(grouped.block(start, stop), hashes=hashes, published=None)
+                by_shape[shape] = embed(block, quiet)
             fits.append(by_shape[shape])
         if len(fits) % 100 == 0:
             context.progress(stop, graph.n_nodes)

@@ -163,7 +163,14 @@ class GraphFactorization(SimilarityMethod):
         ridge = self.ridge / unit if self.ridge else (values.nnz / len(hashes)) ** 0.5 / 4
 
         problem = EdgeProblem(values, self.max_passes, context.progress)
-        fit = problem.solve(min(rank, len(hashes)), ridge, self._tolerance, hashes, self.seed)
+        rank, settings = min(rank, len(hashes)), (ridge, self._tolerance, hashes, self.seed)
+        if last := graph.last_solution(self.dimensions // (1 + halves) * (1 + halves)):
+            points = np.vstack(np.hsplit(last[0], 1 + halves), dtype=np.float64) / unit**0.5
+            # Alignment may have spread them over more axes than this component has now.
+            axes = np.linalg.eigh(points.T @ points)[1][:, -rank:]
+            fit = problem.resume(points @ axes, *settings)
+        else:
+            fit = problem.solve(rank, *settings)
         stopped = f"the loss settled after {fit.passes} passes"
         if not fit.converged:
             stopped = f"reached the limit of {fit.passes} passes"

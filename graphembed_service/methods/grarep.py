@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -16,6 +16,7 @@ from graphembed_service.core.embedding import MOST_DIMENSIONS, Fit, Theory
 from graphembed_service.core.graph import Graph
 from graphembed_service.core.memory import require_memory
 from graphembed_service.methods.base import ComponentwiseMethod
+from graphembed_service.methods.placement import largest_stays
 from graphembed_service.numerics.blocks import row_norms, unit_rows
 from graphembed_service.numerics.cell_steps import CellSteps
 from graphembed_service.numerics.cells import assign_cells
@@ -77,7 +78,12 @@ class GraRep(ComponentwiseMethod):
         needed = 4 * size * (3 * self.dimensions + 3 * widest + 400)
         needed += 50 * min(size, self.columns) ** 2
         require_memory(needed, f"grarep on {size:,} nodes", "Lower the dimensions or the columns.")
-        return super().embed_graph(graph, context)
+        fit = super().embed_graph(graph, context)
+        sizes = np.bincount(self.pieces(graph)).tolist()
+        if len(sizes) > 1 and not largest_stays(sizes):
+            return fit
+        ends = pairwise([0, *accumulate(self._ranks(graph.directed))])
+        return replace(fit, blocks=tuple(slice(*pair) for pair in ends))
 
     def embed_component(self, graph: Graph, context: Context) -> Fit:
         ranks = self._ranks(graph.directed)
@@ -95,7 +101,7 @@ class GraRep(ComponentwiseMethod):
         _cover(joined, graph, context)
         return Fit(joined, float(np.mean(losses)), _describe(solvers), halves=graph.directed)
 
-    def place(self, fits: list[Fit], hashes: Hashes) -> Floats:
+    def arrange(self, fits: list[Fit], hashes: Hashes) -> Floats:
         # No step has more columns than the component has nodes. Turning only those is quicker,
         # and leaves an axis for the offset.
         ranks = self._ranks(fits[0].halves)
@@ -106,7 +112,7 @@ class GraRep(ComponentwiseMethod):
             else fit
             for position, fit in enumerate(fits)
         ]
-        return super().place(packed, hashes)
+        return super().arrange(packed, hashes)
 
     def _ranks(self, directed: bool) -> list[int]:
         """Return each step's number of columns in a half, for the steps that have any."""

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from graphembed_service.core.arrays import Floats
+from graphembed_service.core.arrays import Floats, Integers
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Embedding, Fit, Geometry, Theory
 from graphembed_service.core.errors import ConfigurationError
@@ -50,12 +50,18 @@ class KernelPCA(KernelChoice, EmbeddingMethod):
     )
     geometry: ClassVar = Geometry.EUCLIDEAN
 
-    def embed_graph(self, graph: Graph, context: Context) -> Fit:
+    def pieces(self, graph: Graph) -> Integers:
+        if not graph.adjacency.nnz:
+            return np.zeros(graph.n_nodes, np.int64)
         # Each component that shares the kernel takes a dimension just to stand apart. So tiny
         # ones, and all if there are too many, are embedded by themselves and placed aside.
         member = find_components(graph)
         sizeable = count_sizeable(np.bincount(member))
-        shares_kernel = member < (sizeable if sizeable - 1 <= self.dimensions // 2 else 1)
+        sharing = sizeable if sizeable - 1 <= self.dimensions // 2 else 1
+        return np.maximum(member - sharing + 1, 0)
+
+    def embed_graph(self, graph: Graph, context: Context) -> Fit:
+        shares_kernel = self.pieces(graph) == 0
         if shares_kernel.all():
             return self._embed_together(graph, context)
         main, rest = np.flatnonzero(shares_kernel), np.flatnonzero(~shares_kernel)

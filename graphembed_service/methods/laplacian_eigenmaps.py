@@ -53,15 +53,19 @@ class LaplacianEigenmaps(SimilarityMethod, ComponentwiseMethod):
             unit, masses = degrees.max(), np.ones(graph.n_nodes)
             shrink = masses * unit**-0.5
             affinity = similarity.scaled(shrink, shrink).plus_diagonal(1 - degrees / unit)
+        count, guess = min(self.dimensions, graph.n_nodes - 1), None
+        if last := graph.last_solution(count):
+            guess = last[0] * np.sqrt(masses, dtype=np.float32)[:, None]
         pairs = top_eigenpairs(
             affinity.matrix if isinstance(affinity, SparseMap) else affinity,
-            min(self.dimensions, graph.n_nodes - 1),
+            count,
             # This one would give every node the same coordinate.
             known=np.sqrt(masses / masses.sum())[:, None],
             hashes=graph.hashes,
             seed=self.seed,
             tolerance=self.tolerance,
             context=context,
+            guess=guess,
         )
         coordinates = pairs.vectors * (masses**-0.5).astype(pairs.vectors.dtype)[:, None]
         return Fit(coordinates, unit * float(np.sum(1 - pairs.values)), pairs.stopped)

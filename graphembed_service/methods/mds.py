@@ -17,6 +17,7 @@ from graphembed_service.methods.base import ComponentwiseMethod
 from graphembed_service.methods.packing import place_by_translation
 from graphembed_service.numerics.classical_scaling import classical_scaling, landmark_scaling
 from graphembed_service.numerics.dissimilarities import Dissimilarities, draw, is_complete, measure
+from graphembed_service.numerics.gaps import fill_gaps
 from graphembed_service.numerics.random import keyed_noise
 from graphembed_service.numerics.stress import (
     AnchoredStress,
@@ -95,8 +96,11 @@ class MDS(ComponentwiseMethod):
             stopped = "closed form"
         else:
             points = self._start(known, hashes)
-            among = FullStress(known.table[:pivots])
-            points[:pivots], stopped = self._descend(among, points[:pivots], context)
+            last = self._last_points(graph, known, rival=points)
+            points = points if last is None else last
+            if pivots == size or last is None:
+                among = FullStress(known.table[:pivots])
+                points[:pivots], stopped = self._descend(among, points[:pivots], context)
             if pivots < size:
                 # Pivots cannot tell apart nodes that lie between them; edges hold those together.
                 edges = EdgeStress(known.lengths, _EDGE_PULL * pivots)
@@ -114,7 +118,7 @@ class MDS(ComponentwiseMethod):
         vectors *= known.unit
         return Fit(vectors, loss * known.unit**2, stopped)
 
-    def place(self, fits: list[Fit], hashes: Hashes) -> Floats:
+    def arrange(self, fits: list[Fit], hashes: Hashes) -> Floats:
         return place_by_translation([fit.vectors for fit in fits], self.dimensions)
 
     def _edge_lengths(self, graph: Graph, context: Context) -> csr_array:
@@ -176,6 +180,20 @@ class MDS(ComponentwiseMethod):
                 0.05 * left_out / width**0.5
             )
         return _widen(points, 2)
+
+    def _last_points(self, graph: Graph, known: Dissimilarities, rival: Floats) -> Floats | None:
+        """Return the published points in the table's terms, if they are the better start."""
+        if not (last := graph.last_solution(self.dimensions)):
+            return None
+        points, is_old = last
+        fill_gaps(graph.adjacency.sign(), points, is_old)
+        points -= points.mean(axis=0, dtype=np.float64)
+        points /= known.unit
+        jitter = keyed_noise(graph.hashes[~is_old], self.dimensions, self.seed, "jitter")
+        points[~is_old] += jitter * (known.lengths.data.mean() / self.dimensions**0.5)
+        points = _widen(points[known.order], 2)
+        stresses = [estimate_stress(known.table, each) for each in (points, rival)]
+        return points if stresses[0] < stresses[1] else None
 
     def _descend(self, stress: Stress, start: Floats, context: Context) -> tuple[Floats, str]:
         descent = majorize(stress, start, self.tolerance, self.max_passes, context)

@@ -5,18 +5,19 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from graphembed_service.core.arrays import Floats
+from graphembed_service.core.arrays import Floats, Mask
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Fit, Theory
 from graphembed_service.core.graph import Graph
 from graphembed_service.methods.base import ComponentwiseMethod
-from graphembed_service.numerics.blocks import map_rows, unit_rows
+from graphembed_service.numerics.blocks import gram, map_rows, row_norms, times, unit_rows
 from graphembed_service.numerics.cells import assign_cells, deal_cells
 from graphembed_service.numerics.product import SparseOperator
 from graphembed_service.numerics.sparse import transitions
 from graphembed_service.numerics.streaming_svd import StreamingSVD
 
 _COLUMNS_PER_BATCH = 256
+_ROWS_PER_AXIS = 64
 
 
 class NetMF(ComponentwiseMethod):
@@ -79,8 +80,29 @@ class NetMF(ComponentwiseMethod):
             svd.absorb()
             context.progress(done, len(batches))
 
-        vectors, loss = svd.left_factor(graph.hashes, self.seed)
+        if len(svd.squares) > self.dimensions and (last := graph.last_solution(self.dimensions)):
+            vectors, loss = svd.mixed_factor(self._published_axes(svd, *last))
+        else:
+            vectors, loss = svd.left_factor(graph.hashes, self.seed)
         return Fit(_center(vectors) if self.center else vectors, loss, "closed form")
+
+    def _published_axes(self, svd: StreamingSVD, published: Floats, known: Mask) -> Floats:
+        """Of the directions that nearly tie for the last places, keep the published ones.
+
+        Otherwise the least change to the graph swaps some, and that moves every vector.
+        """
+        rank = self.dimensions
+        squares = svd.squares[: rank + max(8, rank // 4)]
+        rows = np.flatnonzero(known)[:: -(-int(known.sum()) // (_ROWS_PER_AXIS * rank))]
+        wide, _ = svd.mixed_factor(np.eye(len(squares)), rows)
+        # A lean towards the stronger directions keeps many refreshes from wandering off.
+        lean, axes = np.minimum(squares / squares[rank], 2)[:, None], np.eye(len(squares), rank)
+        for _ in range(2):
+            given = _center(wide, axes) if self.center else wide
+            products = gram(given, given)
+            products += 1e-6 * np.diag(np.diag(products) + 1e-30)
+            axes = np.linalg.qr(lean * np.linalg.solve(products, gram(given, published[rows])))[0]
+        return axes
 
     def _walk_and_log(self, walk: SparseOperator, block: Floats, importance: Floats) -> None:
         def weighted_log(rows: slice) -> Floats:
@@ -95,8 +117,15 @@ class NetMF(ComponentwiseMethod):
             walk.recur(block, [(self.smoothing, 1 - self.smoothing, 0)], out=block)
 
 
-def _center(vectors: Floats) -> Floats:
+def _center(vectors: Floats, axes: Floats | None = None) -> Floats:
+    """With `axes`, only a row's part along those counts for its length."""
+
+    def scaled(rows: Floats) -> Floats:
+        if axes is None:
+            return unit_rows(rows)
+        return rows / np.maximum(row_norms(times(rows, axes)), 1e-30)[:, None]
+
+    vectors = scaled(vectors)
     # Not all of the mean: in a star every row is the mean, and only rounding would be left.
-    vectors = unit_rows(vectors)
     vectors -= 0.9 * vectors.mean(axis=0, dtype=np.float64)
-    return unit_rows(vectors)
+    return scaled(vectors)

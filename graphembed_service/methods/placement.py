@@ -1,11 +1,12 @@
 """Puts components that were embedded apart into one space, changing no distance within any."""
 
+from collections.abc import Sequence
 from itertools import groupby
 
 import numpy as np
 
 from graphembed_service.core.arrays import Floats, Hashes
-from graphembed_service.core.embedding import Fit, Geometry
+from graphembed_service.core.embedding import OFFSET_AXES, Fit, Geometry
 from graphembed_service.numerics.blocks import row_norms
 from graphembed_service.numerics.random import keyed_noise
 from graphembed_service.numerics.threads import slices
@@ -13,9 +14,6 @@ from graphembed_service.numerics.threads import slices
 # A component with more nodes has near neighbours of its own wherever it is turned to.
 _SMALL = 200
 _ROOMY_DIMENSIONS = 32
-# Spread over all axes, thousands of components give an HNSW index nothing to steer by, and it
-# then misses a sixth of their own members. In this many, strangers' cosines stay near 0.6.
-_OFFSET_DIMENSIONS = 24
 _NUMBERS_PER_BATCH = 4_000_000
 
 
@@ -27,7 +25,7 @@ def place_by_direction(fits: list[Fit], hashes: Hashes, dimensions: int, seed: i
     away from the origin, so that its nodes point the same way.
     """
     sizes = [len(fit.vectors) for fit in fits]
-    stays = sizes[0] > _SMALL or sizes[0] > max(50, sum(sizes) / 2)
+    stays = largest_stays(sizes)
     if not fits[0].halves:
         return _place([fit.vectors for fit in fits], hashes, dimensions, seed, stays)
     # As two points of one space, a node's halves turn together and keep their products.
@@ -40,13 +38,17 @@ def place_by_direction(fits: list[Fit], hashes: Hashes, dimensions: int, seed: i
     return _place(parts, hashes, dimensions // 2, seed, stays).reshape(sum(sizes), -1)
 
 
+def largest_stays(sizes: Sequence[int]) -> bool:
+    return sizes[0] > _SMALL or sizes[0] > max(50, sum(sizes) / 2)
+
+
 def _place(parts: list[Floats], hashes: Hashes, dimensions: int, seed: int, stays: bool) -> Floats:
     placed = np.zeros((sum(map(len, parts)), dimensions), np.float32)
     done = row = 0
     if stays:
         done, row = 1, len(parts[0])
         placed[:row, : parts[0].shape[1]] = parts[0]
-    reach = offset_reach(len(parts), min(dimensions, _OFFSET_DIMENSIONS))
+    reach = offset_reach(len(parts), min(dimensions, OFFSET_AXES))
     for (size, width), run in groupby(part.shape for part in parts[done:]):
         count = len(list(run))
         for batch in slices(count, max(1, _NUMBERS_PER_BATCH // (size * dimensions))):
@@ -89,7 +91,7 @@ def offset_reach(count: int, dimensions: int) -> float:
 def random_axes(hashes: Hashes, count: int, dimensions: int, seed: int) -> Floats:
     """Return `count` orthonormal rows for each hash. The last one suits an offset."""
     noise = keyed_noise(hashes, count * dimensions, seed, "axes").reshape(-1, count, dimensions)
-    noise[:, 0, :-_OFFSET_DIMENSIONS] = 0
+    noise[:, 0, :-OFFSET_AXES] = 0
     axes, triangle = np.linalg.qr(noise.transpose(0, 2, 1))
     # QR would make every first axis start with a negative number.
     signs = np.sign(np.diagonal(triangle, axis1=1, axis2=2))

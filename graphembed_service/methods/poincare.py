@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
+from graphembed_service.core.arrays import Integers
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import MOST_DIMENSIONS, Fit, Geometry, Theory
 from graphembed_service.core.graph import Graph
@@ -20,7 +21,7 @@ from graphembed_service.numerics.spanning_forest import (
     deepest_parents,
     in_depth_first_order,
 )
-from graphembed_service.numerics.tree_layout import tree_layout
+from graphembed_service.numerics.tree_layout import graft, tree_layout
 
 # A hierarchy may hold a few mistaken edges, which put this share of its nodes on cycles.
 _MOST_ON_CYCLES = 0.1
@@ -32,6 +33,7 @@ _BURN_IN, _COOLING = 0.1, 0.7
 # A cost grows only with the log of a pair's rank, so descent would give up on a node's second
 # parent. The worst pairs therefore get more weight, which fades out over the last epochs.
 _EMPHASIS, _FADING = 0.6, 0.4
+_RESUMED_SHARE, _RESUMED_PACE = 3, 1.0
 
 
 class Poincare(EmbeddingMethod):
@@ -73,6 +75,9 @@ class Poincare(EmbeddingMethod):
     def follows_direction(self) -> bool:
         return True
 
+    def pieces(self, graph: Graph) -> Integers:
+        return np.zeros(graph.n_nodes, np.int64)
+
     def embed_graph(self, graph: Graph, context: Context) -> Fit:
         hierarchy = self._is_hierarchy(graph, context)
         if hierarchy:
@@ -96,11 +101,15 @@ class Poincare(EmbeddingMethod):
         points = tree_layout(
             parents, graph.hashes, self.dimensions, self.seed, ancestors_near=hierarchy
         )
+        epochs, pace = self.epochs, 1.0
+        if last := graph.last_solution(self.dimensions):
+            points = graft(points, parents, *last)
+            epochs, pace = -(-epochs // _RESUMED_SHARE), _RESUMED_PACE
         softmax = SoftmaxLoss(
             pairs, graph.undirected().adjacency, negatives, graph.hashes, self.seed
         )
-        loss = self._train(points, softmax, context)
-        stopped = f"finished {self.epochs:,} epochs on {pairs.nnz:,} pairs"
+        loss = _train(points, softmax, epochs, pace, context)
+        stopped = f"finished {epochs:,} epochs on {pairs.nnz:,} pairs"
         return Fit(points.to_ball()[np.argsort(order)], loss, stopped)
 
     def _is_hierarchy(self, graph: Graph, context: Context) -> bool:
@@ -124,16 +133,19 @@ class Poincare(EmbeddingMethod):
         wanted = min(2 * pairs.nnz // size, _NEGATIVES_IN_ALL // size, _MOST_NEGATIVES)
         return self.negatives or max(wanted, _FEWEST_NEGATIVES)
 
-    def _train(self, points: PolarPoints, softmax: SoftmaxLoss, context: Context) -> float:
-        """Move the points, and return their final loss."""
-        descent = Descent(points)
-        for epoch in range(self.epochs):
-            done = (epoch + 0.5) / self.epochs
-            emphasis = _EMPHASIS * min(1, (1 - done) / _FADING)
-            rate = min(done / _BURN_IN, 1, (1 - done) / _COOLING)
-            descent.step(softmax.evaluate(points, emphasis)[1], rate)
-            context.progress(epoch + 1, self.epochs)
-        return softmax.evaluate(points)[0]
+
+def _train(
+    points: PolarPoints, softmax: SoftmaxLoss, epochs: int, pace: float, context: Context
+) -> float:
+    """Move the points, and return their final loss."""
+    descent = Descent(points)
+    for epoch in range(epochs):
+        done = (epoch + 0.5) / epochs
+        emphasis = _EMPHASIS * min(1, (1 - done) / _FADING)
+        rate = pace * min(done / _BURN_IN, 1, (1 - done) / _COOLING)
+        descent.step(softmax.evaluate(points, emphasis)[1], rate)
+        context.progress(epoch + 1, epochs)
+    return softmax.evaluate(points)[0]
 
 
 def _close(edges: csr_array, context: Context) -> csr_array:

@@ -13,6 +13,8 @@ from scipy.sparse import csr_array
 from graphembed_service.core.arrays import Floats, Hashes, Integers
 from graphembed_service.numerics.random import keyed_noise
 
+_SUITS = 8
+
 
 def assign_cells(adjacency: csr_array, hashes: Hashes, count: int, seed: int) -> Integers:
     """Return each node's cell, in a connected undirected graph with `count` or fewer cells.
@@ -24,7 +26,12 @@ def assign_cells(adjacency: csr_array, hashes: Hashes, count: int, seed: int) ->
         return np.arange(len(hashes))
     degrees = adjacency @ np.ones(len(hashes))
     luck = (keyed_noise(hashes, 2, seed, "cells").astype(np.float64) + 1) / 2
-    centres = np.argsort(luck[:, 0] / np.sqrt(degrees), kind="stable")[:count]
+    # Each suit gives its luckiest in turn. So a centre that is replaced moves no other to a
+    # new batch, which would change the rounding of every vector.
+    suits = (hashes % np.uint64(_SUITS)).astype(np.int64)
+    order = np.lexsort((luck[:, 0] / np.sqrt(degrees), suits))
+    turns = np.arange(len(order)) - np.searchsorted(suits[order], suits[order])
+    centres = order[np.argsort(turns, kind="stable")[:count]]
     # A neighbour with few other ties says most about where a node belongs; luck breaks ties.
     appeal = (1 + 1e-3 * luck[:, 1]) / degrees
     indptr, indices = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int32)

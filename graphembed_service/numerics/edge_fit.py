@@ -76,6 +76,13 @@ class EdgeProblem:
             best = min(best, descend_from(start), key=attrgetter("loss"))
         return best
 
+    def resume(
+        self, vectors: Floats, ridge: float, tolerance: float, hashes: Hashes, seed: int
+    ) -> EdgeFit:
+        """Descend from an earlier solution, with just enough noise to enter empty dimensions."""
+        noise = keyed_noise(hashes, vectors.shape[1], seed, "resume")
+        return self._descend(vectors + noise * (1e-3 / vectors.shape[1] ** 0.5), ridge, tolerance)
+
     def _descend(self, vectors: Floats, ridge: float, tolerance: float) -> EdgeFit:
         """Pass over all nodes with Nesterov's momentum, which is dropped whenever it overshoots."""
         trial, loss, run = vectors.copy(), np.inf, 0

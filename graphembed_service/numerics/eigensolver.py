@@ -23,6 +23,7 @@ from graphembed_service.numerics.shift_invert import ShiftInverted, separator_si
 from graphembed_service.numerics.subspace import Subspace
 
 _DENSE_ROWS = 500
+_TRUST = 30
 _MOST_PASSES = 150
 _MOST_DEGREE = 2000
 # An implicit matrix cannot be factorised when products make slow progress. Up to this size it
@@ -48,18 +49,27 @@ def top_eigenpairs(
     seed: int,
     tolerance: float,
     context: Context,
+    guess: Floats | None = None,
 ) -> Eigenpairs:
     """Return the `count` largest eigenpairs of S after the `known` ones, largest first.
 
     S is symmetric with eigenvalues in [-1, 1], and `known` holds orthonormal eigenvectors of
     eigenvalue 1. Each residual |Sv - λv| ends below `tolerance` times the distance from 1 to the
-    last eigenvalue returned, or ConvergenceError is raised.
+    last eigenvalue returned, or ConvergenceError is raised. `guess` has up to `count` columns
+    that nearly span the answer.
     """
     n_known = known.shape[1]
     width = -(-(count + max(8, count // 5)) // PANEL_WIDTH) * PANEL_WIDTH
     size, passes = matrix.shape[0], None
     if size > max(_DENSE_ROWS, 3 * width):
-        subspace = Subspace(matrix, known, keyed_noise(hashes, width, seed, "start"))
+        start = keyed_noise(hashes, width, seed, "start")
+        if guess is not None:
+            # Some noise stays, from which an eigenvector that the guess lacks can grow.
+            lengths = np.maximum(np.linalg.norm(guess, axis=0), 1e-30)
+            start[:, : guess.shape[1]] += guess * (_TRUST * size**0.5 / lengths)
+        subspace = Subspace(matrix, known, start)
+        if guess is not None:
+            subspace.extract()
         can_form = isinstance(matrix, ImplicitMap) and size <= _FORMED_ROWS
         iteration = _Iteration(subspace, n_known + count, tolerance)
         with suppress(ConvergenceError) if can_form else nullcontext():

@@ -7,6 +7,7 @@ the origin and a unit direction n, with z = tanh(r / 2) n. Near the rim that for
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numba import njit
@@ -36,10 +37,28 @@ def hyperbolic_distances(a: Floats, b: Floats) -> Floats:
     return 2 * np.arcsinh(np.sqrt(np.sum((a - b) ** 2, axis=-1) / rooms))
 
 
+def translate(points: Floats, to: Floats) -> Floats:
+    """Apply the isometry that slides the origin to `to`: Möbius addition. The two broadcast.
+
+    >>> points, to = np.array([[0, 0.5], [0.3, 0.1]]), np.array([0.9, 0])
+    >>> np.allclose(hyperbolic_distances(*translate(points, to)), hyperbolic_distances(*points))
+    True
+    """
+    across, reach, own = (
+        np.sum(a * b, axis=-1, keepdims=True) for a, b in ((to, points), (to, to), (points, points))
+    )
+    return ((1 + 2 * across + own) * to + (1 - reach) * points) / (1 + 2 * across + reach * own)
+
+
 @dataclass(frozen=True)
 class PolarPoints:
     radii: Floats
     directions: Floats
+
+    @classmethod
+    def from_ball(cls, points: Floats) -> Self:
+        norms = np.maximum(np.linalg.norm(points, axis=1), 1e-300)
+        return cls(2 * np.arctanh(norms), points / norms[:, None])
 
     def to_ball(self) -> Floats:
         return np.tanh(self.radii / 2)[:, None] * self.directions

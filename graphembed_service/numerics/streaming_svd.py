@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphembed_service.core.arrays import Floats, Hashes
+from graphembed_service.core.arrays import Floats, Hashes, Integers
 from graphembed_service.numerics.blocks import gram, times
 from graphembed_service.numerics.canonical import canonical_basis, group_end
 
@@ -36,12 +36,25 @@ class StreamingSVD:
 
     def left_factor(self, hashes: Hashes, seed: int) -> tuple[Floats, float]:
         """Return U √Σ, and the share of the matrix's squared norm that this rank leaves out."""
-        # Below this share of the largest, a float32 Gram matrix holds only rounding.
-        squares = self._squares[self._squares > 1e-7 * self._squares[0]]
-        if not len(squares):
+        if not len(squares := self.squares):
             return np.zeros((len(hashes), 1), np.float32), 0.0
         factor = left_factor(squares, self._memory, self._rank, hashes, seed)
         return factor, max(0.0, 1 - float(squares[: self._rank].sum()) / self._energy)
+
+    @property
+    def squares(self) -> Floats:
+        """Σ², of the spare directions too."""
+        # Below this share of the largest, a float32 Gram matrix holds only rounding.
+        return self._squares[self._squares > 1e-7 * self._squares[0]]
+
+    def mixed_factor(
+        self, axes: Floats, rows: Integers | slice = slice(None)
+    ) -> tuple[Floats, float]:
+        """Return U √Σ times orthonormal `axes`, which may draw on the spare directions, and the
+        share of the squared norm that they leave out."""
+        squares = self.squares[: len(axes), None]
+        factor = times(self._memory[rows, : len(axes)], squares**-0.25 * axes)
+        return factor, max(0.0, 1 - float(np.sum(squares * axes**2)) / self._energy)
 
 
 def left_factor(squares: Floats, scaled: Floats, rank: int, hashes: Hashes, seed: int) -> Floats:

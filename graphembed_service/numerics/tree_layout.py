@@ -9,7 +9,7 @@ descendants and to little else. At half that radius, it is near to its children 
 import numpy as np
 from numba import njit
 
-from graphembed_service.core.arrays import Floats, Hashes, Integers
+from graphembed_service.core.arrays import Floats, Hashes, Integers, Mask
 from graphembed_service.numerics.blocks import unit_rows
 from graphembed_service.numerics.hyperbolic import (
     LARGEST_RADIUS,
@@ -44,6 +44,22 @@ def tree_layout(
         _strew_caps(parents, caps, directions)
     radii = np.log(_WHOLE_SPHERE / caps) * (2 if ancestors_near else 1)
     return PolarPoints(np.clip(radii, SMALLEST_RADIUS, LARGEST_RADIUS), directions)
+
+
+def graft(layout: PolarPoints, parents: Integers, last: Floats, known: Mask) -> PolarPoints:
+    """Keep the known points of the ball, and hang the others on their parents as the layout does."""
+    points = PolarPoints.from_ball(last)
+    for node in np.flatnonzero(~known):
+        radius, direction = layout.radii[node], layout.directions[node]
+        if (parent := parents[node]) >= 0:
+            radius += points.radii[parent] - layout.radii[parent]
+            # A turn is longer the further out it is made.
+            shrink = np.exp((layout.radii[parent] - points.radii[parent]) / 2)
+            step = (direction - layout.directions[parent]) * min(shrink, 1)
+            direction = points.directions[parent] + step
+        points.radii[node] = np.clip(radius, SMALLEST_RADIUS, LARGEST_RADIUS)
+        points.directions[node] = direction / np.linalg.norm(direction)
+    return points
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
