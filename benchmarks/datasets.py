@@ -52,6 +52,8 @@ def largest_component(graph: Graph) -> Graph:
 
 def read_labels(name: str, keys: Keys) -> Mask:
     """Return a row for each key and a column for each label."""
+    if name.startswith("communities-"):
+        return np.eye(50, dtype=bool)[keys // (int(name.partition("-")[2]) // 50)]
     table = pd.read_csv(folder(name) / "labels.csv.gz", dtype=str, keep_default_na=False)
     return pd.crosstab(table["node"], table["label"]).reindex(keys, fill_value=0).to_numpy() > 0
 

@@ -9,12 +9,14 @@ if TYPE_CHECKING:
     from graphembed_service.jobs.job import Job as Job
     from graphembed_service.jobs.job_file import load_job as load_job
     from graphembed_service.jobs.pipeline import run_job as run_job
+    from graphembed_service.jobs.placer import place_nodes as place_nodes
     from graphembed_service.jobs.queries import cluster_members as cluster_members
     from graphembed_service.jobs.queries import cluster_of as cluster_of
     from graphembed_service.jobs.queries import cluster_sizes as cluster_sizes
     from graphembed_service.jobs.queries import recommend as recommend
     from graphembed_service.jobs.queries import score_pair as score_pair
     from graphembed_service.jobs.queries import similar as similar
+    from graphembed_service.jobs.rollback import rollback_job as rollback_job
     from graphembed_service.methods.factorization import GraphFactorization as GraphFactorization
     from graphembed_service.methods.fastrp import FastRP as FastRP
     from graphembed_service.methods.graph_level import GraphEmbedding as GraphEmbedding
@@ -61,6 +63,8 @@ _HOMES = {
     "drop_job": "jobs.admin",
     "load_job": "jobs.job_file",
     "recommend": "jobs.queries",
+    "place_nodes": "jobs.placer",
+    "rollback_job": "jobs.rollback",
     "run_job": "jobs.pipeline",
     "score_pair": "jobs.queries",
     "similar": "jobs.queries",

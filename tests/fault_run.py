@@ -1,6 +1,6 @@
 """Seeded faults against two replicas and a Neo4j of their own.
 
-`python -m tests.fault_run ROUNDS [SEED]` runs as many rounds as asked; the suite runs a few.
+`python -m tests.fault_run exact|aligned ROUNDS [SEED]` runs as many as asked; the suite runs a few.
 """
 
 import os
@@ -13,34 +13,36 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-import networkx as nx
+import numpy as np
 
-from graphembed_service import Credentials, FastRP
+from graphembed_service import Credentials, FastRP, NetMF
 from graphembed_service.jobs.local_database import start_local_database, stop_local_database
-from graphembed_service.jobs.state import result_path
+from graphembed_service.jobs.state import result_path, state_folder
+from tests.graphs import communities, cosines
 from tests.replica import Replica, ended, request, until
 from tests.scratch import Scratch
 
-JOB = """
-[jobs.test]
-nodes = { N = "k" }
-relationships = ["R"]
-method = { name = "fastrp", dimensions = 16 }
-property = "v"
-"""
-PHASES = ["check", "pull", "fit", "save", "write", "index", "record"]
+JOB = '[jobs.test]\nnodes = { N = "k" }\nrelationships = ["R"]\nproperty = "v"\n'
+SETTINGS = {
+    # Every bit of the result is known, so a vector on the wrong node shows.
+    "exact": 'method = { name = "fastrp", dimensions = 16 }\nwrite_tolerance = 0\nplacement = false',
+    # As users run it: aligned, within a tolerance, and with new nodes placed between runs.
+    "aligned": 'method = { name = "netmf", dimensions = 16 }\nplacement = { full_run_at = false }',
+}
+PHASES = ["check", "pull", "fit", "align", "save", "write", "index", "record"]
 SIZE = 3000
 
 
 class World:
-    def __init__(self, folder, seed, stack):
+    def __init__(self, folder, kind, seed, stack):
+        self.is_exact = kind == "exact"
         self.folder, self.random, self.replicas, self.next_key = folder, Random(seed), {}, SIZE
         stack.callback(stop_local_database, folder / "database")
         server = start_local_database(folder / "database", port=0, heap="512m")
         self.db = stack.enter_context(Scratch(Credentials(server.uri, password=server.password)))
         stack.callback(lambda: [replica.close() for replica in self.replicas.values()])
-        self.db.add(nx.connected_watts_strogatz_graph(SIZE, 6, 0.1, seed=seed).edges)
-        (folder / "graphembed.toml").write_text(JOB)
+        self.db.add(communities(15, SIZE // 15, seed).edges)
+        (folder / "graphembed.toml").write_text(JOB + SETTINGS[kind])
         for name in ("first", "second"):
             self.start(name)
 
@@ -57,9 +59,20 @@ class World:
         self.next_key += 20
 
     def undisturbed(self):
-        fitted = FastRP(dimensions=16).fit(self.db.graph())
+        fitted = (FastRP if self.is_exact else NetMF)(dimensions=16).fit(self.db.graph())
         pairs = zip(fitted.nodes_, fitted.embedding_.tolist(), strict=True)
         return {key: vector for key, vector in pairs if any(vector)}
+
+    def check_is_undisturbed(self):
+        stored, fresh = self.db.values(), self.undisturbed()
+        assert stored.keys() == fresh.keys()
+        if self.is_exact:
+            assert stored == fresh
+        else:
+            tables = (np.array([each[key] for key in fresh]) for each in (stored, fresh))
+            first, second = (table[::10] @ table.T for table in tables)
+            # The last axes nearly tie, and a refresh keeps its own choice among them.
+            assert np.quantile(abs(first - second), 0.999) < 0.1
 
     def freeze_a_run(self, phase):
         """Return the run, its replica, and its worker, which is paused in or near that phase."""
@@ -102,7 +115,7 @@ def pause_holder(world, phase):
     ended(world.db, request(world.db, "test"))
     os.killpg(group, signal.SIGCONT)
     time.sleep(1.5)
-    assert world.db.values() == world.undisturbed(), "a paused holder wrote late"
+    world.check_is_undisturbed()
     return run
 
 
@@ -124,8 +137,10 @@ def change_nodes(world, phase):
 
 
 def fill_disk(world, phase):
-    name = result_path(world.db.database.identity(), "test").with_suffix(".partial").name
-    links = [world.folder / replica / "results" / name for replica in world.replicas]
+    path = result_path(world.db.database.identity(), "test").with_suffix(".partial")
+    links = [
+        world.folder / replica / path.relative_to(state_folder()) for replica in world.replicas
+    ]
     for link in links:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.unlink(missing_ok=True)
@@ -145,11 +160,11 @@ FAULTS = {
 CHURNING = {"pause_holder", "change_nodes"}
 
 
-def fault_run(folder, rounds, seed, tell=lambda *_: None):
+def fault_run(folder, kind, rounds, seed, tell=lambda *_: None):
     """Return, for each fault, how the runs that met it ended."""
     endings = {}
     with ExitStack() as stack:
-        world = World(folder, seed, stack)
+        world = World(folder, kind, seed, stack)
         db = world.db
         ended(db, request(db, "test"))
         for number in range(rounds):
@@ -164,14 +179,18 @@ def fault_run(folder, rounds, seed, tell=lambda *_: None):
 
             if name in CHURNING:
                 before = db.snapshot(without=["v"])
-            else:
+            elif world.is_exact:
                 assert all(v in (old.get(k), new.get(k)) for k, v in db.values().items())
             status = ended(db, run)["status"]
-            owners = {tuple(v): k for values in (old, new) for k, v in values.items()}
-            assert all(owners.get(tuple(v), k) == k for k, v in db.values().items())
+            if world.is_exact:
+                owners = {tuple(v): k for values in (old, new) for k, v in values.items()}
+                assert all(owners.get(tuple(v), k) == k for k, v in db.values().items())
+            else:
+                pairs = [(v, old[k]) for k, v in db.values().items() if k in old]
+                assert np.median(cosines(*zip(*pairs, strict=True))) > 0.98
             assert ended(db, request(db, "test"))["status"] == "succeeded"
             until(lambda: not db("MATCH (r:_GraphEmbedRun) WHERE r.finishedAt IS NULL RETURN r.id"))
-            assert db.values() == world.undisturbed()
+            world.check_is_undisturbed()
             assert db.snapshot(without=["v"]) == before
             endings.setdefault(name, Counter())[status] += 1
             tell(number + 1, name, phase, status)
@@ -180,5 +199,9 @@ def fault_run(folder, rounds, seed, tell=lambda *_: None):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as temporary:
-        count, seed = [*map(int, sys.argv[1:]), 0][:2]
-        print(fault_run(Path(temporary), count, seed, lambda *told: print(*told, flush=True)))
+        count, seed = [*map(int, sys.argv[2:]), 0][:2]
+        print(
+            fault_run(
+                Path(temporary), sys.argv[1], count, seed, lambda *told: print(*told, flush=True)
+            )
+        )

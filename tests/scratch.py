@@ -12,7 +12,7 @@ from graphembed_service.store.pull import pull
 
 def job(**settings):
     """A job on the graph that `Scratch.add` makes."""
-    defaults = {"name": "test", "nodes": {"N": "k"}, "property": "v"}
+    defaults = {"name": "test", "nodes": {"N": "k"}, "property": "v", "write_tolerance": 0}
     if "query" not in settings:
         defaults["relationships"] = ["R"]
     if "groups" not in settings:
@@ -91,8 +91,9 @@ class Scratch:
             edges=[[ids[0][edge[0]], ids[1][edge[1]], *edge[2:]] for edge in edges],
         )
 
-    def run(self, *, force=False, take_over=False, dry_run=False, context=None, **settings):
-        options = {"force": force, "take_over": take_over, "dry_run": dry_run, "context": context}
+    def run(self, **settings):
+        names = settings.keys() & {"force", "take_over", "dry_run", "accept", "context"}
+        options = {name: settings.pop(name) for name in names}
         return run_job(job(**settings), self.database, **options)
 
     def graph(self, context=None, **settings):

@@ -14,7 +14,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from graphembed_service.store.runs import Runs
-from tests.fault_run import FAULTS, fault_run
+from tests.fault_run import FAULTS, SETTINGS, fault_run
 from tests.replica import Replica, ended, request, until
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends signals")
@@ -202,6 +202,29 @@ def test_cancel_pause_resume_and_drop(db, cli, serve, monkeypatch):
     assert ended(db, request(db, "a"))["written"] == 1500
 
 
+def test_new_node_is_placed_and_a_rollback_pauses_the_job_and_places_it_again(
+    db, cli, serve, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("GRAPHEMBED_STATE_DIR", str(tmp_path / "state"))
+    service = serve(job("a"))
+    ended(db, request(db, "a"))
+    first = db.values("a_embedding")
+
+    db.add([("new", 5), ("alone", "too")])
+    until(lambda: "new" in db.values("a_embedding"))
+    assert service.wait_for("nodes cannot be placed")["nodes"] == 2
+    until(lambda: 'graphembed_unplaced_nodes{name="a"} 2.0' in service.get("/metrics")[1])
+    assert "1 (2 not placeable)" in cli("status").out
+    assert ended(db, request(db, "a"))["status"] == "succeeded"
+
+    assert cli("rollback", "a", "--json").json()["placed"] == 1
+    waiting, restored = request(db, "a"), db.values("a_embedding")
+    assert restored == first | {"new": restored["new"]}
+    assert "queued, paused" in cli("status").out
+    cli("resume", "a")
+    assert ended(db, waiting)["status"] == "succeeded"
+
+
 def test_worker_past_a_limit_is_killed_and_the_record_says_which(db, serve):
     slow = '{ name = "poincare", epochs = 100000 }'
     serve(
@@ -230,5 +253,6 @@ def test_service_waits_for_a_database_that_is_down_but_not_for_a_wrong_password(
 
 
 @pytest.mark.large
-def test_one_round_of_each_fault(tmp_path):
-    assert fault_run(tmp_path, rounds=len(FAULTS), seed=0).keys() == FAULTS.keys()
+@pytest.mark.parametrize("kind", SETTINGS)
+def test_one_round_of_each_fault(tmp_path, kind):
+    assert fault_run(tmp_path, kind, rounds=len(FAULTS), seed=0).keys() == FAULTS.keys()

@@ -298,4 +298,4 @@ def test_half_a_million_vectors_fit_a_small_heap_with_no_index_on_the_key(db):
 
     assert db("MATCH (n:N) WHERE size(n.v) = 128 RETURN count(n)") == [[499_999]]
     assert "1 with no k" in context.notes[0]
-    assert list(context.timings) == ["check", "pull", "fit", "save", "write"]
+    assert list(context.timings) == ["check", "pull", "fit", "align", "save", "write"]

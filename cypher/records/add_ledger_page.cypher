@@ -1,3 +1,3 @@
 // MERGE, so that a retried transaction adds no second copy.
 MERGE (page:_GraphEmbedLedger {job: $job, property: $property, run: $run, number: $number})
-SET page.ids = $ids, page.marks = $marks
+SET page += $values

@@ -1,2 +1,2 @@
-MATCH (record:_GraphEmbedOutput {job: $job, property: $property})
+MATCH (record:_GraphEmbedOutput|_GraphEmbedModel {job: $job, property: $property})
 DELETE record

@@ -9,12 +9,13 @@ SET run += $details, run += $seconds, run.status = status, run.finishedAt = date
   job.lastStatus = status, job.lastFinishedAt = datetime()
 SET job.lastError = run.error
 FOREACH (_ IN CASE status WHEN 'succeeded' THEN [1] ELSE [] END |
-  SET job += $seconds, job.dataAsOf = run.startedAt
+  SET job += $seconds, job.dataAsOf = coalesce(run.dataAsOf, run.startedAt), job.placed = null
 )
 WITH run, status, coalesce(run.attempt, 0) AS attempt
 WITH status, attempt, CASE
+  WHEN run.trigger = 'rollback' THEN null
   WHEN status = 'interrupted' AND attempt = 0 THEN 0
-  WHEN status = 'interrupted' OR (status = 'failed' AND run.trigger <> 'manual') THEN $delays[attempt]
+  WHEN status = 'interrupted' OR (status = 'failed' AND NOT run.trigger IN ['manual', 'accept']) THEN $delays[attempt]
 END AS delay
 FOREACH (_ IN CASE WHEN delay IS NULL THEN [] ELSE [1] END |
   CREATE (:_GraphEmbedRun {

@@ -7,18 +7,21 @@ from itertools import pairwise
 import numpy as np
 from scipy.spatial import KDTree
 
-from graphembed_service.analysis.movement import piece_balls
 from graphembed_service.core.arrays import Floats, Integers, Mask
-from graphembed_service.core.embedding import OFFSET_AXES, Embedding, Geometry
-from graphembed_service.numerics.blocks import gram, map_rows, row_norms, times, unit_rows
+from graphembed_service.core.embedding import CLEARANCE, OFFSET_AXES, Embedding, Geometry
+from graphembed_service.numerics.blocks import (
+    gram,
+    map_rows,
+    piece_balls,
+    row_norms,
+    times,
+    unit_rows,
+)
 from graphembed_service.numerics.hyperbolic import hyperbolic_distances
 from graphembed_service.numerics.threads import single_threaded_blas
 
 # A piece that lies within this share of its radius of its old place needs no solving.
 _STILL = 0.02
-# A node is nearer to all of its own than to any stranger if the pieces' centres are this many of
-# the larger radius apart, and one of the smaller.
-CLEARANCE = 3
 _TREE_AXES = 8
 
 

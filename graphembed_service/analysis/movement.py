@@ -1,22 +1,22 @@
 """Which vectors have moved far enough from the stored ones to be worth writing."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from graphembed_service.core.arrays import Floats, Integers, Mask
+from graphembed_service.core.decoder import similarity_decoder
 from graphembed_service.core.embedding import Geometry
-from graphembed_service.numerics.blocks import map_rows, row_norms, times, unit_rows
+from graphembed_service.numerics.blocks import map_rows, piece_balls, row_norms, times, unit_rows
+from graphembed_service.numerics.decoders import decode
 from graphembed_service.numerics.hyperbolic import hyperbolic_distances
 from graphembed_service.numerics.threads import single_threaded_blas
 
 # In a piece of more nodes, near neighbours lie much closer than the piece is wide.
 _LARGE, _PROBES, _NEIGHBOURS = 200, 32, 10
 _REACH_IN_NEIGHBOURHOODS = 3
+_SAMPLE = 4096
 
 
-def moved(
-    new: Floats, old: Floats, geometry: Geometry, pieces: Integers, tolerance: float
-) -> Mask:
+def moved(new: Floats, old: Floats, geometry: Geometry, pieces: Integers, tolerance: float) -> Mask:
     """Mark the rows that are further from their old place than `tolerance`, or had none (NaN).
 
     The unit is the piece's radius, or three times the usual distance to a node's tenth
@@ -36,17 +36,14 @@ def moved(
     return ~(shifts <= tolerance * np.maximum(units[pieces], 1e-5 * row_norms(new)))
 
 
-def piece_balls(vectors: Floats, pieces: Integers) -> tuple[Floats, Floats]:
-    """Return each piece's mean, and the distance from there to its farthest row."""
-    sizes = np.bincount(pieces)
-    shares = (1 / sizes[pieces]).astype(vectors.dtype)
-    centres = csr_array((shares, (pieces, np.arange(len(pieces))))) @ vectors
-    spokes = map_rows(
-        lambda rows: row_norms(vectors[rows] - centres[pieces[rows]]), np.empty(len(pieces))
-    )
-    radii = np.zeros(len(sizes))
-    np.maximum.at(radii, pieces, spokes)
-    return centres, radii
+def median_move(new: Floats, old: Floats, geometry: Geometry) -> float | None:
+    """Return the median over a sample of rows of 1 - cosine, or of the distance."""
+    rows = np.flatnonzero(~np.isnan(old[:, 0]))
+    if not len(rows):
+        return None
+    rows, decoder = rows[:: -(-len(rows) // _SAMPLE)], similarity_decoder(geometry)
+    values = decode(decoder, new[rows], old[rows])
+    return max(0, float(np.median(values if decoder.is_distance else 1 - values)))
 
 
 def _neighbourhood(points: Floats) -> float:

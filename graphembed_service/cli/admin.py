@@ -36,11 +36,12 @@ def status(
             ", ".join(filter(None, [each.state, each.phase, "paused" * each.paused])),
             _when(each.data_as_of),
             _when(each.next_slot),
+            f"{each.placed:,}" + f" ({each.unplaced:,} not placeable)" * bool(each.unplaced),
             ": ".join(filter(None, [each.last_status or "none", each.last_error])),
         )
         for each in statuses
     ]
-    print_table(("Job", "State", "Data as of", "Next slot", "Last run"), rows)
+    print_table(("Job", "State", "Data as of", "Next slot", "Placed", "Last run"), rows)
 
 
 def history(
@@ -57,7 +58,7 @@ def history(
     if as_json:
         print_json(records)
     else:
-        names = ("Queued", "Trigger", "Status", "Seconds", "Nodes", "Written", "Error")
+        names = ("Run", "Queued", "Trigger", "Status", "Seconds", "Nodes", "Written", "Error")
         print_table(names, list(map(_history_row, records)))
 
 
@@ -155,7 +156,12 @@ def _history_row(run: dict[str, Any]) -> list[object]:
     if "startedAt" in run and "finishedAt" in run:
         seconds = f"{(run['finishedAt'] - run['startedAt']).total_seconds():.1f}"
     counts = [f"{run[name]:,}" if name in run else "" for name in ("nodes", "written")]
-    head = [_when(run.get("queuedAt")), run.get("trigger", ""), run.get("status", "")]
+    head = [
+        str(run.get("id", ""))[:8],
+        _when(run.get("queuedAt")),
+        run.get("trigger", ""),
+        run.get("status", ""),
+    ]
     return [*head, seconds, *counts, run.get("error", "")]
 
 

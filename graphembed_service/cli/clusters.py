@@ -29,6 +29,7 @@ from graphembed_service.cli.output import (
     working,
 )
 from graphembed_service.cli.queries import KeyLabel
+from graphembed_service.cli.sources import JobOrFile, names_a_file
 from graphembed_service.core.errors import ConfigurationError
 
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
@@ -132,7 +133,7 @@ def clusters(
 
 
 def spectrum(
-    job_or_file: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    job_or_file: JobOrFile,
     /,
     *,
     matrix: Literal["laplacian", "similarity"] = "laplacian",
@@ -148,8 +149,6 @@ def spectrum(
 
     Parameters
     ----------
-    job_or_file
-        A job of the job file, or a file as `cluster` reads it.
     matrix
         The Laplacian's smallest eigenvalues, or the similarity matrix's largest.
     laplacian
@@ -169,11 +168,9 @@ def spectrum(
         check_plot_path(plot)
     asked, path = (matrix, laplacian, count), Path(job_or_file)
     with working() as context:
-        if path.is_file() or path.suffix or job_or_file == "-":
+        if names_a_file(job_or_file, reading, parameters):
             data = reading.read(path, context)
             found = spectrum_of_data(data, parse_parameters(parameters), *asked, context)
-        elif parameters or reading != DEFAULT_READING:
-            raise ConfigurationError(f"There is no file {path}; a job has its settings already.")
         else:
             with options.open(job_or_file) as (job, database):
                 found = spectrum_of_job(job, database, *asked, context)

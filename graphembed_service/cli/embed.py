@@ -17,7 +17,6 @@ from graphembed_service.cli.output import (
     reporting_beside,
     working,
 )
-from graphembed_service.core.errors import ConfigurationError
 
 
 def embed(
@@ -47,8 +46,7 @@ def embed(
 
     from graphembed_service.core.points import Points
     from graphembed_service.files.vectors import write_vectors
-    from graphembed_service.jobs.settings import make_method, validate
-    from graphembed_service.methods.base import EmbeddingMethod
+    from graphembed_service.jobs.settings import make_embedding_method, make_method, validate
     from graphembed_service.methods.embed_data import embed_data
     from graphembed_service.methods.neighbour_graph import SimilarityGraph
 
@@ -58,9 +56,7 @@ def embed(
     for_points = SimilarityGraph.model_fields.keys() - type(make_method(method)).model_fields.keys()
     linking = {name: given.pop(name) for name in for_points & given.keys() if reading.points}
     similarity = validate(SimilarityGraph, linking, "The similarity")
-    chosen = make_method({**given, "name": method})
-    if not isinstance(chosen, EmbeddingMethod):
-        raise ConfigurationError(f"{chosen.name} gives clusters. Use `graphembed cluster`.")
+    chosen = make_embedding_method({**given, "name": method})
     check_paths(file, output)
     with working() as context:
         data = reading.read(file, context)

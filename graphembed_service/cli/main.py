@@ -8,7 +8,18 @@ from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
-from graphembed_service.cli import admin, clusters, db, demo, embed, methods, queries, run, serve
+from graphembed_service.cli import (
+    admin,
+    clusters,
+    db,
+    demo,
+    embed,
+    evaluate,
+    methods,
+    queries,
+    run,
+    serve,
+)
 from graphembed_service.cli.output import complain
 from graphembed_service.core.errors import GraphEmbedError
 
@@ -29,10 +40,18 @@ COMMANDS: dict[str, list[Callable[..., None] | App]] = {
         admin.cancel,
         admin.pause,
         admin.resume,
+        run.accept,
+        run.rollback,
+        run.place,
         admin.drop,
     ],
     "Queries": [queries.similar, queries.recommend, queries.score, clusters.clusters, admin.cypher],
-    "With or without a database": [embed.embed, clusters.cluster, clusters.spectrum],
+    "With or without a database": [
+        embed.embed,
+        clusters.cluster,
+        clusters.spectrum,
+        evaluate.evaluate,
+    ],
 }
 for title, commands in COMMANDS.items():
     group = Group.create_ordered(title)

@@ -13,6 +13,10 @@ OFFSET_AXES = 24
 """Small components lie out along this many of the last axes. Spread over all, thousands give an
 HNSW index nothing to steer by, and it misses a sixth of their own members."""
 
+CLEARANCE = 3
+"""A node is nearer to all of its own than to any stranger if two components' centres are this many
+of the larger radius apart, and one of the smaller."""
+
 
 class Geometry(StrEnum):
     """How vectors are compared. It picks the placement of components, the index and the query."""
@@ -64,3 +68,5 @@ class Embedding:
     stopped: str
     halves: bool
     blocks: tuple[slice, ...] = ()
+    feature_scales: tuple[Floats, ...] = ()
+    """How each joined feature was scaled."""

@@ -34,7 +34,7 @@ class Layout:
 def find_layout(data: bytes, header: bool | None, asked: Sequence[str], context: Context) -> Layout:
     """`asked` holds the column names that the user gave, which mark a line as the header."""
     sample = sample_lines(data)
-    if header is not False and (layout := _known_header(data, sample, asked, context)):
+    if header is not False and (layout := known_header(data, sample, asked, context)):
         return layout
 
     separator = _separator(list(sample.values()))
@@ -80,7 +80,7 @@ def split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells] or [""]
 
 
-def _known_header(
+def known_header(
     data: bytes, sample: dict[int, str], asked: Sequence[str], context: Context
 ) -> Layout | None:
     """Find a line with the usual or the requested names, perhaps below a title."""

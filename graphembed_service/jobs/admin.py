@@ -1,17 +1,22 @@
 """Looks at a job's runs, and removes what it wrote."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from graphembed_service.core.context import Context
 from graphembed_service.jobs.job import Job
-from graphembed_service.jobs.state import result_path
+from graphembed_service.jobs.state import prune_results
 from graphembed_service.jobs.turns import take_turn
 from graphembed_service.store.database import Database
 from graphembed_service.store.drop import Dropped, drop_outputs
 from graphembed_service.store.ledger import read_outputs
-from graphembed_service.store.library import Recipe, cluster_recipes, run_recipes, vector_recipes
+from graphembed_service.store.library import (
+    Recipe,
+    cluster_recipes,
+    placing_recipes,
+    run_recipes,
+    vector_recipes,
+)
 from graphembed_service.store.runs import Runs
 
 
@@ -27,6 +32,10 @@ class JobStatus:
     data_as_of: datetime | None
     """When the last run that succeeded began to read the graph."""
     next_slot: datetime | None
+    placed: int
+    """Nodes that have been given a value since that run."""
+    unplaced: int
+    unplaced_examples: list[str]
 
 
 def job_status(job: Job, database: Database) -> JobStatus:
@@ -45,6 +54,9 @@ def job_status(job: Job, database: Database) -> JobStatus:
         values.get("lastError"),
         values.get("dataAsOf"),
         schedule.next_after(datetime.now(UTC)) if schedule else None,
+        values.get("placed", 0),
+        values.get("unplaced", 0),
+        values.get("unplacedExamples", []),
     )
 
 
@@ -54,8 +66,7 @@ def drop_job(name: str, database: Database, context: Context | None = None) -> D
     with take_turn(runs, context) as turn, context.phase("drop"):
         dropped = drop_outputs(turn.lease, name, context)
         runs.forget(turn.lease.run)
-    with suppress(OSError):
-        result_path(database.identity(), name).unlink()
+    prune_results(database.identity(), name, kept=())
     return dropped
 
 
@@ -70,4 +81,6 @@ def cypher_library(job: Job, database: Database, context: Context) -> list[Recip
             context.note("The statements on vectors follow once the job has run.")
     if target := job.cluster_target():
         recipes += cluster_recipes(target)
+    if job.placement and not job.groups:
+        recipes += placing_recipes(job.targets()[0])
     return recipes + run_recipes(job.name)

@@ -3,11 +3,12 @@
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from graphembed_service.core.arrays import Floats, Integers
+from graphembed_service.core.arrays import Floats, Hashes, Integers
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import DataError, enumerate_some
 from graphembed_service.core.graph import Graph
@@ -28,14 +29,21 @@ class Inputs:
     receivers: NodeTable
     """The nodes that may get a value: one for each row of `data`, or for each group."""
     bad_keys: int
-    hubs: int = 0
+    hubs: int
+    left_out: list[str]
+    """The ids of the nodes that have a bad key or are hubs."""
     features: list[Floats] = field(default_factory=list)
     """Each has a row for each row of `data`."""
     groups: list[Integers] = field(default_factory=list)
     """The rows of each group's members."""
 
+    @cached_property
+    def names(self) -> Hashes:
+        return self.receivers.names()
+
+    @cached_property
     def fingerprint(self) -> str:
-        """Return a digest that ignores element ids and the order of reading."""
+        """A digest that ignores element ids and the order of reading."""
         arrays: list[Any] = [self.data.hashes, *self.features, *self.groups]
         if isinstance(self.data, Points):
             arrays.append(self.data.values)
@@ -62,8 +70,9 @@ def pull_inputs(job: Job, database: Database, context: Context) -> Inputs:
     inputs = Inputs(
         replace(data, origins=np.arange(data.n_nodes)),
         rows,
-        nodes.skipped,
+        len(nodes.skipped),
         hubs,
+        [*nodes.skipped, *np.delete(nodes.ids, data.origins)],
         [pull_numbers(database, rows, name) for name in names],
     )
     return _with_groups(job, job.groups, inputs, database, context) if job.groups else inputs

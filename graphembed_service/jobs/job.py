@@ -1,5 +1,6 @@
 """A job: what to read, what to compute from it, where to write, and when."""
 
+import json
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
@@ -7,8 +8,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ByteSize, ConfigDict, Field, field_validator, model_validator
 
 from graphembed_service.core.errors import suggest
-from graphembed_service.jobs.job_parts import Features, Groups, Name, PointSource, VectorClusters
-from graphembed_service.jobs.schedule import Schedule, parse_duration
+from graphembed_service.jobs.job_parts import (
+    Duration,
+    Features,
+    Gate,
+    Groups,
+    Name,
+    Placement,
+    PointSource,
+    VectorClusters,
+)
+from graphembed_service.jobs.schedule import Schedule
 from graphembed_service.jobs.settings import make_method
 from graphembed_service.methods.base import EmbeddingMethod
 from graphembed_service.methods.clustering_base import ClusteringMethod
@@ -69,14 +79,24 @@ class Job(BaseModel):
     property: Name = Field(default_factory=_default_property)
     """Where the vectors go, or a clustering method's ids."""
 
+    write_tolerance: float = Field(default=0.1, ge=0, le=1)
+    """A refresh leaves a vector that has moved less than this share of the vectors' spread."""
+
+    gate: Gate | None = Field(default_factory=Gate)
+    """When a result is held back; `false` publishes every one."""
+
+    placement: Placement | None = Field(default_factory=Placement)
+    """How the service gives new nodes values between runs; `false` if it should not."""
+
     schedule: str | None = None
     timezone: str = "UTC"
 
-    time_limit: timedelta = timedelta(hours=12)
+    time_limit: Duration = timedelta(hours=12)
     memory_limit: Annotated[ByteSize, Field(ge=100_000_000)] | None = None
     """By default, nine tenths of the machine's or container's memory."""
 
     keep_runs: int = Field(default=100, ge=1, le=10_000)
+    keep_results: int = Field(default=3, ge=1, le=100)
 
     @field_validator("nodes", mode="before")
     @classmethod
@@ -113,10 +133,10 @@ class Job(BaseModel):
             return {} if given else None
         return {"count": given} if isinstance(given, int) else given
 
-    @field_validator("time_limit", mode="before")
+    @field_validator("gate", "placement", mode="before")
     @classmethod
-    def _time_with_a_unit(cls, given: Any) -> Any:
-        return given if isinstance(given, timedelta) else parse_duration(str(given))
+    def _switch_as_table(cls, given: Any) -> Any:
+        return ({} if given else None) if isinstance(given, bool) else given
 
     @model_validator(mode="after")
     def _source_is_clear(self) -> Self:
@@ -203,6 +223,13 @@ class Job(BaseModel):
 
     def describe_method(self) -> dict[str, Any]:
         return {"name": self.method.name, **self.method.model_dump(mode="json")}
+
+    def space(self) -> str:
+        """Name what the values mean. Only those of one space can be compared or aligned."""
+        meaning = self.model_dump(
+            mode="json", include={"direction", "features", "groups", "points"}
+        )
+        return json.dumps(meaning | {"method": self.describe_method()}, sort_keys=True)
 
     def _target(self, name: str) -> Target:
         if self.groups:

@@ -1,15 +1,24 @@
 """The tables inside a job."""
 
-from typing import Annotated
+from datetime import timedelta
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from graphembed_service.jobs.schedule import parse_duration
 from graphembed_service.methods.features import FeatureSettings
 from graphembed_service.methods.graph_level import GraphEmbedding
 from graphembed_service.methods.neighbour_graph import SimilarityGraph
 from graphembed_service.methods.parameters import Parameters
 
 Name = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
+Duration = Annotated[
+    timedelta,
+    BeforeValidator(
+        lambda given: given if isinstance(given, timedelta) else parse_duration(str(given)),
+        json_schema_input_type=str,
+    ),
+]
 
 
 class Features(FeatureSettings):
@@ -45,3 +54,22 @@ class VectorClusters(Parameters):
 
     property: Name | None = None
     """Where the ids go; by default the job's name and `_cluster`."""
+
+
+class Gate(Parameters):
+    shrinkage: float = Field(default=0.3, gt=0, le=1)
+    """The largest share of the nodes, or of the edges, that one run may lose."""
+
+    quality_fall: float = Field(default=0.33, gt=0, le=1)
+    """The largest share of the quality score that one run may lose."""
+
+
+class Placement(Parameters):
+    poll: Duration = timedelta(seconds=2)
+    """How often the service looks for new nodes."""
+
+    timestamp: Name | None = None
+    """An indexed property that is highest on the newest nodes. It spares the poll a scan."""
+
+    full_run_at: Annotated[float, Field(gt=0)] | Literal[False] = 0.1
+    """Start a full run once this share of the graph has been placed or has changed."""

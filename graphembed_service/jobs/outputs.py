@@ -1,12 +1,10 @@
 """Writes a result: its vectors, its cluster ids and its relationships, and their indexes."""
 
-import json
 from dataclasses import dataclass
 
 import numpy as np
 
-from graphembed_service.analysis.cluster_ids import carry_ids
-from graphembed_service.core.arrays import Floats, Integers
+from graphembed_service.core.arrays import Floats
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Geometry
 from graphembed_service.jobs.index_recall import sample_recall
@@ -15,7 +13,7 @@ from graphembed_service.jobs.result import Result, Summary
 from graphembed_service.numerics.blocks import row_norms
 from graphembed_service.store.index import build_indexes, index_settings
 from graphembed_service.store.lease import Lease
-from graphembed_service.store.ledger import CLUSTER_SPACE, update_record
+from graphembed_service.store.ledger import CLUSTER_SPACE
 from graphembed_service.store.nodes import NodeTable
 from graphembed_service.store.ownership import Survey
 from graphembed_service.store.publish import Space, WriteCounts, publish
@@ -35,55 +33,51 @@ def write_result(
     job: Job,
     lease: Lease,
     surveys: list[Survey],
-    receivers: NodeTable,
+    nodes: NodeTable,
     result: Result,
     context: Context,
     *,
     force: bool,
 ) -> Written:
-    """`surveys` has one for each of the job's targets."""
-    nodes, written, spaces = receivers.take(result.rows), Written(), []
-    main, vectors = surveys[0], result.vectors
+    """`surveys` follow the job's targets, and `nodes` the result's rows."""
+    written, spaces, main = Written(), [], surveys[0]
+    vectors, pieces, summary = result.vectors, result.pieces, result.summary
+    lease.renew("write")
     with context.phase("write"):
         if vectors is not None:
-            spaces.append(space := _vector_space(job, result.summary, nodes, vectors))
+            spaces.append(space := _vector_space(summary, nodes, vectors))
             written.vectors, stored = publish(
-                lease, main, space, nodes, vectors, context, force=force
+                lease, main, space, nodes, vectors, pieces, context, force=force
             )
         if result.cluster_ids is not None:
-            survey = surveys[-1]
-            ids, unused = carry_ids(
-                result.cluster_ids, _stored_ids(survey, nodes), survey.record.get("nextCluster", 0)
-            )
+            # A rollback must not free the ids that were given out since.
+            unused = max(summary.next_cluster, surveys[-1].record.get("nextCluster", 0))
             # Null removes what the record said of vectors that the property once held.
-            spaces.append(
-                space := Space(CLUSTER_SPACE, {}, {"nextCluster": unused, "geometry": None})
+            details = {"nextCluster": unused, "geometry": None, "dimensions": None}
+            spaces.append(space := Space(CLUSTER_SPACE, "", {}, details))
+            written.cluster_ids, _ = publish(
+                lease, surveys[-1], space, nodes, result.cluster_ids, pieces, context, force=force
             )
-            written.cluster_ids, _ = publish(lease, survey, space, nodes, ids, context, force=force)
         kind = job.points.relationship if job.points else None
         written.relationships = replace_relationships(
-            lease, main, kind, receivers, result.pairs, result.weights, context
+            lease, main, kind, nodes, result.pairs, result.weights, context
         )
     with context.phase("index"):
         for survey, space in zip(surveys, spaces, strict=True):
             names, settings = survey.index_names, space.index_settings
             build_indexes(lease.database, survey.target, names, settings, context)
     with context.phase("record"):
-        outcome: dict[str, object] = {"completeRun": lease.run, "count": len(nodes.ids)}
         counts = written.vectors
         if vectors is not None and counts and (counts.written or counts.removed):
-            geometry = Geometry(result.summary.geometry or "")
-            written.index_recall = outcome["indexRecall"] = sample_recall(
+            geometry = Geometry(summary.geometry or "")
+            written.index_recall = sample_recall(
                 lease.database, main.index_names, nodes, vectors, stored, geometry, context
             )
-        update_record(lease.database, main.target, **outcome)
     return written
 
 
-def _vector_space(job: Job, summary: Summary, nodes: NodeTable, vectors: Floats) -> Space:
+def _vector_space(summary: Summary, nodes: NodeTable, vectors: Floats) -> Space:
     length, geometry = vectors.shape[1], Geometry(summary.geometry or "")
-    meaning = job.model_dump(mode="json", include={"direction", "features", "groups", "points"})
-    meaning |= {"method": job.describe_method(), "length": length}
     by_product = summary.halves or geometry is Geometry.INNER_PRODUCT
     details = {
         "geometry": geometry.value,
@@ -91,7 +85,7 @@ def _vector_space(job: Job, summary: Summary, nodes: NodeTable, vectors: Floats)
         "halves": summary.halves,
         "longest": _longest(nodes, vectors, summary.halves) if by_product else None,
     }
-    return Space(json.dumps(meaning, sort_keys=True), index_settings(length, geometry), details)
+    return Space(summary.space, summary.frame, index_settings(length, geometry), details)
 
 
 def _longest(nodes: NodeTable, vectors: Floats, halves: bool) -> list[str]:
@@ -103,14 +97,3 @@ def _longest(nodes: NodeTable, vectors: Floats, halves: bool) -> list[str]:
         for label in sorted(set(nodes.labels))
         for node in nodes.ids[nodes.labels == label][:INNER_PRODUCT_CANDIDATES]
     ]
-
-
-def _stored_ids(survey: Survey, nodes: NodeTable) -> Integers:
-    """Return the cluster id that the job last gave each node, or -1."""
-    ids = np.full(len(nodes.ids), -1)
-    if survey.ledger.holds_clusters:
-        for row, node in enumerate(nodes.ids):
-            mark = survey.marks.get(node)
-            if isinstance(mark, float) and survey.ledger.owns(node, mark):
-                ids[row] = round(mark)
-    return ids

@@ -43,3 +43,9 @@ def make_method(settings: str | Mapping[str, Any]) -> EmbeddingMethod | Clusteri
     if (method := known.get(name.casefold().replace("_", "-"))) is None:
         raise ConfigurationError(f"There is no method {name!r}. {suggest(name, known)}")
     return validate(method, parameters, method.name)
+
+
+def make_embedding_method(settings: Mapping[str, Any]) -> EmbeddingMethod:
+    if not isinstance(method := make_method(settings), EmbeddingMethod):
+        raise ConfigurationError(f"{method.name} gives clusters. Use `graphembed cluster`.")
+    return method

@@ -1,9 +1,9 @@
-"""The folder in which this machine keeps what a run needs after a crash."""
+"""The folder in which this machine keeps results, for a crash or a rollback."""
 
 import hashlib
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -15,8 +15,16 @@ def state_folder() -> Path:
     return Path(os.environ.get("GRAPHEMBED_STATE_DIR") or user_state_path("graphembed"))
 
 
-def result_path(database: str, job: str) -> Path:
-    return state_folder() / "results" / f"{_file_name(database, job)}.npz"
+def result_path(database: str, job: str, run: str | None = None) -> Path:
+    """Return the file of a run's kept result, or with no run that of the one not yet written."""
+    name = _file_name(run) if run else "pending"
+    return state_folder() / "results" / _file_name(database, job) / f"{name}.npz"
+
+
+def prune_results(database: str, job: str, kept: Collection[str]) -> None:
+    paths = {result_path(database, job, run) for run in kept}
+    for path in set(result_path(database, job).parent.glob("*.npz")) - paths:
+        _remove(path)
 
 
 @contextmanager

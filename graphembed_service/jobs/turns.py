@@ -26,8 +26,10 @@ class Turn:
 
 
 @contextmanager
-def take_turn(runs: Runs, context: Context, queued: str | None = None) -> Iterator[Turn]:
-    """Hold the job's lease for a queued run, or else for a new, manual one."""
+def take_turn(
+    runs: Runs, context: Context, queued: str | None = None, trigger: str = "manual"
+) -> Iterator[Turn]:
+    """Hold the job's lease for a queued run, or else for a new one with this trigger."""
     state = runs.register()
     end_if_dead(runs, state)
     turn = Turn(Lease(runs, queued or str(uuid4())))
@@ -36,7 +38,7 @@ def take_turn(runs: Runs, context: Context, queued: str | None = None) -> Iterat
         runs.finish(turn.lease.run, Outcome(status, error, turn.details, context.timings))
 
     with sign_of_life(turn.lease.run):
-        if not turn.lease.acquire(None if queued else "manual"):
+        if not turn.lease.acquire(None if queued else trigger):
             where = f" on {state.values['host']}" if state.holder else ""
             raise BusyError(
                 f"Another run of {runs.job!r} is going{where}. Wait for it, or stop it with "

@@ -15,11 +15,13 @@ from graphembed_service.core.errors import ConvergenceError, DataError
 from graphembed_service.core.graph import Graph
 from graphembed_service.core.memory import require_memory
 from graphembed_service.methods.components import embed_components
+from graphembed_service.methods.extensions import Extension, Nystrom
 from graphembed_service.methods.features import FeatureSettings, check_joinable, join_features
 from graphembed_service.methods.inputs import as_features, as_graph
 from graphembed_service.methods.laplacians import find_components
 from graphembed_service.methods.parameters import Parameters, log_notes
 from graphembed_service.methods.placement import fill_out, place_by_direction
+from graphembed_service.methods.transform import Placed, place_beside, transform
 from graphembed_service.numerics.decoders import decode, softmax
 from graphembed_service.numerics.threads import single_threaded_blas
 
@@ -30,6 +32,10 @@ class EmbeddingMethod(Parameters):
     name: ClassVar[str]
     theory: ClassVar[Theory]
     geometry: ClassVar[Geometry] = Geometry.COSINE
+    keeps_its_axes: ClassVar[bool] = False
+    """If so, fits of different graphs are comparable as they are."""
+    equates_twins: ClassVar[bool] = True
+    """Its definition gives nodes with the same edges the same vector."""
 
     dimensions: int = Field(default=128, ge=1, le=MOST_DIMENSIONS)
     """Length of each vector, however small the graph."""
@@ -55,6 +61,17 @@ class EmbeddingMethod(Parameters):
         """Number the sets of nodes that may move apart from the others, from the largest."""
         return find_components(graph)
 
+    def extension(self) -> Extension:
+        """Return the formula that places a new node."""
+        return Nystrom()
+
+    def as_seen(self, graph: Graph, context: Context) -> Graph:
+        """Return the graph in the form that the method works on."""
+        if graph.directed and not self.follows_direction():
+            context.note(f"{self.name} needs a symmetric similarity, so it ignores direction.")
+            return graph.undirected()
+        return graph
+
     def embed(self, graph: Graph, context: Context) -> Embedding:
         """Embed the nodes that have an edge."""
         linked = graph.without_lone_nodes()
@@ -64,16 +81,14 @@ class EmbeddingMethod(Parameters):
             context.note(f"Nodes with no edge get no vector; there are {lone:,}.")
         needed = linked.n_nodes * self.bytes_per_node() + 40 * linked.adjacency.nnz
         require_memory(needed, f"{self.name} on {linked.n_nodes:,} nodes", "Lower the dimensions.")
-        seen = linked
-        if linked.directed and not self.follows_direction():
-            context.note(f"{self.name} needs a symmetric similarity, so it ignores direction.")
-            seen = linked.undirected()
         with single_threaded_blas():
-            fit = self.embed_graph(seen, context)
+            fit = self.embed_graph(self.as_seen(linked, context), context)
             if not np.isfinite(fit.vectors).all():
                 raise ConvergenceError(f"{self.name} overflowed. Narrow the range of the weights.")
             vectors = fill_out(fit, self.geometry, linked.hashes, self.dimensions, self.seed)
-        return Embedding(linked, vectors, self.geometry, fit.loss, fit.stopped, fit.halves, fit.blocks)
+        return Embedding(
+            linked, vectors, self.geometry, fit.loss, fit.stopped, fit.halves, fit.blocks
+        )
 
     def fit(
         self, graph: Any, y: None = None, *, directed: bool | None = None, features: Any = None
@@ -106,6 +121,21 @@ class EmbeddingMethod(Parameters):
     ) -> Floats:
         """Fit, and return `embedding_`."""
         return self.fit(graph, directed=directed, features=features).embedding_
+
+    def place(self, graph: Any, *, features: Any = None) -> Placed:
+        """Give the graph's new nodes vectors beside the fitted ones, which stay as they are.
+
+        Only edges at new nodes are read, so the graph may hold just those, or all.
+        """
+        grown = as_graph(graph, self._result()[2].graph.directed, Context())
+        return place_beside(self, self._result()[2], grown, features)
+
+    def transform(self, graph: Any, *, features: Any = None) -> Floats:
+        """Return a row for each node of the graph: fitted, placed, or else zeros with a warning.
+
+        A matrix with a column for each of `nodes_` is read as the edges of a new node in each row.
+        """
+        return transform(self, *self._result(), graph, features)
 
     def score_pairs(self, pairs: Iterable[tuple[Any, Any]], decoder: str | None = None) -> Floats:
         """Decode pairs of keys, by the method's own decoder unless another is named.

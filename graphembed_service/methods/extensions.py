@@ -44,7 +44,9 @@ class Ties:
 
     @classmethod
     def of(cls, graph: Graph, rows: Integers, vectors: Floats, in_main: Mask) -> Self:
-        sides = [graph.adjacency, graph.adjacency.T.tocsr()] if graph.directed else [graph.adjacency]
+        sides = (
+            [graph.adjacency, graph.adjacency.T.tocsr()] if graph.directed else [graph.adjacency]
+        )
         return cls([side[rows] for side in sides], vectors, in_main, graph.hashes[rows])
 
     def within(self, groups: Integers | Mask, chosen: Integers | Mask) -> Self:
@@ -195,4 +197,7 @@ def _centroids(points: Floats, weights: csr_array) -> Floats:
     klein = np.add.reduceat(2 * lifts[:, None] * seen, starts) / heights[:, None]
     means = klein / (1 + np.sqrt(np.maximum(1 - np.vecdot(klein, klein), 1e-15)))[:, None]
     centres = translate(means, bases)
-    return centres * np.minimum(1, np.tanh(LARGEST_RADIUS / 2) / (row_norms(centres) + 1e-300))[:, None]
+    return (
+        centres
+        * np.minimum(1, np.tanh(LARGEST_RADIUS / 2) / (row_norms(centres) + 1e-300))[:, None]
+    )

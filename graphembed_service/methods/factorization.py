@@ -14,6 +14,7 @@ from graphembed_service.core.errors import DataError
 from graphembed_service.core.graph import Graph, entry_rows
 from graphembed_service.core.memory import require_memory
 from graphembed_service.core.weights import GREATEST_WEIGHT, LEAST_WEIGHT
+from graphembed_service.methods.extensions import Extension, Nystrom
 from graphembed_service.methods.product_placement import embed_apart
 from graphembed_service.methods.similarities import OF_NEIGHBOURS, OF_WALKS, SimilarityMethod
 from graphembed_service.numerics.edge_fit import EdgeProblem
@@ -79,6 +80,9 @@ class GraphFactorization(SimilarityMethod):
     def follows_direction(self) -> bool:
         # One number cannot be cut into halves.
         return self.dimensions > 1 and self.similarity not in OF_NEIGHBOURS
+
+    def extension(self) -> Extension:
+        return Nystrom(summed=self.loss == "all", guard=1e-3)
 
     def embed_graph(self, graph: Graph, context: Context) -> Fit:
         halves = self.dimensions > 1 and (graph.directed or self.similarity in OF_WALKS)

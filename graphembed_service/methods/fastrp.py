@@ -35,6 +35,7 @@ class FastRP(EmbeddingMethod):
         decoder="cosine of z_i and z_j",
         loss="none: a random projection keeps cosines in expectation",
     )
+    keeps_its_axes: ClassVar = True
 
     step_weights: list[NonNegativeFloat] = Field(default=[0, 1, 1, 1], min_length=1, max_length=50)
     """The weights of walks of 1, 2, ... steps."""

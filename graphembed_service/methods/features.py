@@ -14,7 +14,7 @@ from graphembed_service.core.embedding import MOST_DIMENSIONS, Embedding, Geomet
 from graphembed_service.core.errors import ConfigurationError, DataError
 from graphembed_service.core.graph import Graph
 from graphembed_service.methods.parameters import Parameters
-from graphembed_service.numerics.blocks import add_unit_rows, map_rows, row_norms
+from graphembed_service.numerics.blocks import add_unit_rows, map_rows, row_norms, sum_over_rows
 from graphembed_service.numerics.gaps import fill_gaps
 from graphembed_service.numerics.product import SparseOperator
 from graphembed_service.numerics.sparse import transitions
@@ -22,6 +22,8 @@ from graphembed_service.numerics.sparse import transitions
 _ROWS_FOR_MEDIAN = 10_000
 # Squares of anything larger would overflow, and it is an outlier either way.
 _LARGEST = 1e150
+# The rows of a scale.
+_MEDIAN, _RADIUS, _MEAN, _FACTOR = range(4)
 
 _REFUSALS = {
     Geometry.INNER_PRODUCT: "its inner products predict edges, and more columns would change them",
@@ -78,9 +80,12 @@ def join_features(
     structure, joined = vectors[:, :start], vectors[:, start:]
     walk = SparseOperator(transitions(graph.adjacency))
     weights = [1 / (settings.smoothing + 1)] * (settings.smoothing + 1)
+    scales = []
     for table, name in zip(tables, names, strict=True):
         stop = start + table.shape[1]
-        walk.power_sum(_prepare(table, name, graph, context), weights, out=vectors[:, start:stop])
+        scaled, scale = _prepare(table, name, graph, context)
+        scales.append(scale)
+        walk.power_sum(scaled, weights, out=vectors[:, start:stop])
         context.progress(stop - structure.shape[1], joined.shape[1])
         start = stop
 
@@ -95,7 +100,21 @@ def join_features(
     # One factor for all rows: scaled row by row, a lone number would keep only its sign.
     if (found := _mean_square(joined)) > 1e-10:
         joined *= np.sqrt(wanted / found)
-    return replace(embedding, vectors=vectors, halves=False)
+        for scale in scales:
+            scale[_FACTOR] *= np.sqrt(wanted / found)
+    return replace(embedding, vectors=vectors, halves=False, feature_scales=tuple(scales))
+
+
+def extend_features(
+    features: Sequence[Floats], scales: Sequence[Floats], around: Floats, settings: FeatureSettings
+) -> Floats:
+    """Return new nodes' joined columns, given the mean of those of their neighbours.
+
+    A node's own value counts as one step of the smoothing, and the neighbours' as the others.
+    """
+    own = np.hstack([_scaled(table, scale) for table, scale in zip(features, scales, strict=True)])
+    own, around = np.where(np.isnan(own), around, own), np.where(np.isnan(around), own, around)
+    return np.nan_to_num((own + settings.smoothing * around) / (settings.smoothing + 1))
 
 
 def _as_table(values: Floats, name: str, graph: Graph) -> Floats:
@@ -115,12 +134,14 @@ def _as_table(values: Floats, name: str, graph: Graph) -> Floats:
     return table
 
 
-def _prepare(table: Floats, name: str, graph: Graph, context: Context) -> Floats:
-    """Return the feature scaled and without gaps."""
+def _prepare(table: Floats, name: str, graph: Graph, context: Context) -> tuple[Floats, Floats]:
+    """Return the feature scaled and without gaps, and its scale."""
     known = np.asarray(~np.isnan(table).any(axis=1))
     if not known.any():
         raise DataError(f"No node with an edge has feature {name}. Check its name, or remove it.")
-    scaled = _scale(table, known)
+    scale = _find_scale(table, known)
+    scaled = map_rows(lambda rows: _scaled(table[rows], scale), np.empty(table.shape, np.float32))
+    scaled[~known] = 0
     if not scaled.any():
         context.note(f"Feature {name} has one value throughout, so it adds nothing.")
     elif missing := int(np.sum(~known)):
@@ -129,32 +150,40 @@ def _prepare(table: Floats, name: str, graph: Graph, context: Context) -> Floats
         context.note(
             f"Nodes without feature {name} take their neighbours'{rest}; there are {missing:,}."
         )
-    return scaled
+    return scaled, scale
 
 
-def _scale(table: Floats, known: Mask) -> Floats:
-    """Return known rows with mean 0 and mean squared length 1, and zeros for the others.
-
-    A row's distance from the median goes through asinh, which is linear for typical rows and a
-    logarithm for far ones, so that no outlier or heavy tail flattens the rest.
-    """
+def _find_scale(table: Floats, known: Mask) -> Floats:
+    """Return the scale that gives known rows mean 0 and mean squared length 1."""
     sample = np.flatnonzero(known)[:: -(-int(known.sum()) // _ROWS_FOR_MEDIAN)]
-    median = np.median(table[sample].astype(np.float64).clip(-_LARGEST, _LARGEST), axis=0)
-
-    def offsets(rows: slice) -> Floats:
-        values = table[rows].astype(np.float64).clip(-_LARGEST, _LARGEST)
-        return np.where(known[rows, None], values - median, 0)
-
-    scaled = np.zeros(table.shape, np.float32)
-    radii = map_rows(lambda rows: row_norms(offsets(rows)), np.empty(len(table)))
+    scale = np.zeros((4, table.shape[1]))
+    scale[_MEDIAN] = np.median(table[sample].astype(np.float64).clip(-_LARGEST, _LARGEST), axis=0)
+    radii = map_rows(lambda rows: row_norms(_offsets(table[rows], scale)), np.empty(len(table)))
     if not (moved := radii > 0).any():
-        return scaled
-    factors = np.arcsinh(radii / np.median(radii[moved])) / np.where(moved, radii, 1)
-    map_rows(lambda rows: offsets(rows) * factors[rows, None], scaled)
-    scaled -= scaled.sum(axis=0, dtype=np.float64) / known.sum()
-    scaled[~known] = 0
-    scaled *= np.sqrt(known.mean() / _mean_square(scaled))
-    return scaled
+        scale[_RADIUS] = 1
+        return scale
+    scale[_RADIUS], scale[_FACTOR] = np.median(radii[moved]), 1
+
+    def sums(rows: slice) -> Floats:
+        squeezed = _scaled(table[rows][known[rows]], scale)
+        return np.array([squeezed.sum(axis=0), np.square(squeezed).sum(axis=0)])
+
+    mean, squares = sum_over_rows(sums, len(table)) / known.sum()
+    scale[_MEAN], scale[_FACTOR] = mean, np.sum(squares - mean**2) ** -0.5
+    return scale
+
+
+def _scaled(table: Floats, scale: Floats) -> Floats:
+    """A row's distance from the median goes through asinh, which is linear for typical rows and a
+    logarithm for far ones, so that no outlier or heavy tail flattens the rest."""
+    offsets = _offsets(table, scale)
+    radii = row_norms(offsets)[:, None]
+    squeezed = offsets * (np.arcsinh(radii / scale[_RADIUS, 0]) / np.where(radii > 0, radii, 1))
+    return (squeezed - scale[_MEAN]) * scale[_FACTOR]
+
+
+def _offsets(table: Floats, scale: Floats) -> Floats:
+    return table.astype(np.float64).clip(-_LARGEST, _LARGEST) - scale[_MEDIAN]
 
 
 def _mean_square(block: Floats) -> float:

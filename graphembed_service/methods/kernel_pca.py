@@ -3,6 +3,7 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from pydantic import PrivateAttr
 from scipy.spatial.distance import pdist
 
 from graphembed_service.core.arrays import Floats, Integers
@@ -15,6 +16,8 @@ from graphembed_service.methods.base import EmbeddingMethod
 from graphembed_service.methods.components import embed_components
 from graphembed_service.methods.graph_kernels import GRAPH_KERNELS
 from graphembed_service.methods.kernel_choice import KernelChoice, describe
+from graphembed_service.methods.kernels import Kernel
+from graphembed_service.methods.landmarks import Landmarks, learn_landmarks
 from graphembed_service.methods.laplacians import count_sizeable, find_components
 from graphembed_service.methods.packing import place_by_translation
 from graphembed_service.methods.parameters import log_notes
@@ -50,6 +53,8 @@ class KernelPCA(KernelChoice, EmbeddingMethod):
     )
     geometry: ClassVar = Geometry.EUCLIDEAN
 
+    _points: Points | None = PrivateAttr(default=None)
+
     def pieces(self, graph: Graph) -> Integers:
         if not graph.adjacency.nnz:
             return np.zeros(graph.n_nodes, np.int64)
@@ -81,7 +86,7 @@ class KernelPCA(KernelChoice, EmbeddingMethod):
             return self.embed(self._neighbour_graph(points, context), context)
         with single_threaded_blas():
             rows = self._prepare(points, self._point_kind, context)
-            kernel = self._kernel(self._point_kind, self.width or self._median_distance(rows))
+            kernel = self.point_kernel(rows)
             landmarks = count_landmarks(len(rows), self.dimensions, self.landmarks)
             found = principal_coordinates(
                 kernel, rows, self.dimensions, landmarks, self.seed, context
@@ -97,7 +102,7 @@ class KernelPCA(KernelChoice, EmbeddingMethod):
         """Embed points (a dense array or pandas table) or a graph (a scipy sparse array, a
         networkx graph, or a table with `source` and `target`). `points` overrides that reading.
         """
-        context = Context()
+        context, self._points = Context(), None
         if not holds_points(graph, False if options.get("directed") else points, context):
             return super().fit(graph, **options)
         if options.get("features") is not None:
@@ -109,7 +114,17 @@ class KernelPCA(KernelChoice, EmbeddingMethod):
         log_notes(context)
         order = np.argsort(read.origins)
         self._fitted = read.keys[order], embedding.vectors[order], embedding
+        self._points = read
         return self
+
+    def transform(self, graph: Any, **options: Any) -> Floats:
+        """After a fit on points, return the coordinates of other points."""
+        if self._points is None:
+            return super().transform(graph, **options)
+        embedding, new = self._result()[2], as_points(graph)
+        learnt = learn_landmarks(self, self._points.values, self.point_kernel)
+        learnt["vectors"] = embedding.vectors[learnt["rows"]]
+        return Landmarks(learnt).vectors(new.values)[np.argsort(new.origins)]
 
     def fit_transform(self, graph: Any, y: None = None, **options: Any) -> Floats:
         """Fit, and return `embedding_`."""
@@ -120,9 +135,11 @@ class KernelPCA(KernelChoice, EmbeddingMethod):
         found = kernel.coordinates(graph, self.dimensions, context, centre=True)
         return _as_fit(found, found.vectors, context)
 
-    def _median_distance(self, rows: DistinctRows) -> float:
+    def point_kernel(self, rows: DistinctRows) -> Kernel:
+        """With no width given, the RBF takes the median distance."""
         distances = pdist(rows.values[draw(rows.hashes, _WIDTH_SAMPLE, self.seed)])
-        return float(np.median(distances[distances > 0])) if distances.any() else 1.0
+        usual = float(np.median(distances[distances > 0])) if distances.any() else 1.0
+        return self._kernel(self._point_kind, self.width or usual)
 
 
 def _as_fit(found: Coordinates, vectors: Floats, context: Context) -> Fit:

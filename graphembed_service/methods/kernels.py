@@ -79,13 +79,22 @@ class KernelSettings(Parameters):
     def _prepare(self, points: Points, kind: str, context: Context) -> DistinctRows:
         """Return the distinct points, scaled, and of length 1 for the cosine."""
         rows = DistinctRows.of(points.values)
+        scale = self.column_scale(rows, kind, context)
+        return replace(rows, values=rescale(rows.values, scale, kind == "cosine"))
+
+    def column_scale(self, rows: DistinctRows, kind: str, context: Context) -> Floats:
+        """Return what to take from each column and then to divide it by; or no rows."""
         is_unitless = kind == "neighbours" or (kind == "rbf" and self.width is None)
         if self.scale == "standard" or (self.scale == "auto" and is_unitless):
             spreads = rows.spreads()
             if self.scale == "standard" or _has_dominant_column(spreads, context):
-                values = (rows.values - rows.mean()) / np.where(spreads > 0, spreads, np.inf)
-                rows = replace(rows, values=values)
-        return replace(rows, values=unit_rows(rows.values)) if kind == "cosine" else rows
+                return np.array([rows.mean(), np.where(spreads > 0, spreads, np.inf)])
+        return np.empty((0, rows.values.shape[1]))
+
+
+def rescale(values: Floats, scale: Floats, by_angle: bool) -> Floats:
+    values = (values - scale[0]) / scale[1] if len(scale) else values
+    return unit_rows(values) if by_angle else values
 
 
 def _has_dominant_column(spreads: Floats, context: Context) -> bool:

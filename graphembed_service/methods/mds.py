@@ -14,6 +14,7 @@ from graphembed_service.core.errors import DataError
 from graphembed_service.core.graph import Graph, entry_rows
 from graphembed_service.core.memory import require_memory
 from graphembed_service.methods.base import ComponentwiseMethod
+from graphembed_service.methods.extensions import Extension, LeastStress
 from graphembed_service.methods.packing import place_by_translation
 from graphembed_service.numerics.classical_scaling import classical_scaling, landmark_scaling
 from graphembed_service.numerics.dissimilarities import Dissimilarities, draw, is_complete, measure
@@ -56,6 +57,7 @@ class MDS(ComponentwiseMethod):
         loss="stress: sum over pairs of (S[i, j] - |z_i - z_j|)^2",
     )
     geometry: ClassVar = Geometry.EUCLIDEAN
+    equates_twins: ClassVar = False
 
     dissimilarity: Literal["strengths", "lengths", "hops", "precomputed"] = "strengths"
     """Shortest paths on which an edge's length is 1 / weight (`strengths`), its weight (`lengths`)
@@ -78,9 +80,12 @@ class MDS(ComponentwiseMethod):
         # Summing opposite edges suits strengths, but would double a length.
         return self.dissimilarity in ("lengths", "precomputed")
 
-    def embed_graph(self, graph: Graph, context: Context) -> Fit:
-        lengths = replace(graph, adjacency=self._edge_lengths(graph, context), directed=False)
-        return super().embed_graph(lengths, context)
+    def extension(self) -> Extension:
+        return LeastStress()
+
+    def as_seen(self, graph: Graph, context: Context) -> Graph:
+        graph = super().as_seen(graph, context)
+        return replace(graph, adjacency=self._edge_lengths(graph, context), directed=False)
 
     def embed_component(self, graph: Graph, context: Context) -> Fit:
         """Here the graph's weights are lengths."""

@@ -10,6 +10,7 @@ from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Fit, Theory
 from graphembed_service.core.graph import Graph
 from graphembed_service.methods.base import ComponentwiseMethod
+from graphembed_service.methods.extensions import Extension, Nystrom
 from graphembed_service.numerics.blocks import gram, map_rows, row_norms, times, unit_rows
 from graphembed_service.numerics.cells import assign_cells, deal_cells
 from graphembed_service.numerics.product import SparseOperator
@@ -61,6 +62,9 @@ class NetMF(ComponentwiseMethod):
 
     def bytes_per_node(self) -> int:
         return 18 * self.dimensions + 1600
+
+    def extension(self) -> Extension:
+        return Nystrom(unit_length=self.center)
 
     def embed_component(self, graph: Graph, context: Context) -> Fit:
         cells = assign_cells(

@@ -17,17 +17,20 @@ _ROOMY_DIMENSIONS = 32
 _NUMBERS_PER_BATCH = 4_000_000
 
 
-def place_by_direction(fits: list[Fit], hashes: Hashes, dimensions: int, seed: int) -> Floats:
+def place_by_direction(
+    fits: list[Fit], hashes: Hashes, dimensions: int, seed: int, others: int = 0
+) -> Floats:
     """Stack the components' vectors, for comparing by cosine or inner product.
 
     The largest stays where it is, unless it is small or one of many. Each other one is turned
     to random axes of its own, where strangers have cosines near 0. A small one is also moved
-    away from the origin, so that its nodes point the same way.
+    away from the origin, so that its nodes point the same way. `others` counts the components
+    that the space holds already.
     """
     sizes = [len(fit.vectors) for fit in fits]
-    stays = largest_stays(sizes)
+    stays, count = not others and largest_stays(sizes), len(fits) + others
     if not fits[0].halves:
-        return _place([fit.vectors for fit in fits], hashes, dimensions, seed, stays)
+        return _place([fit.vectors for fit in fits], hashes, dimensions, seed, stays, count)
     # As two points of one space, a node's halves turn together and keep their products.
     parts = [
         fit.vectors.reshape(2 * len(fit.vectors), -1)
@@ -35,20 +38,22 @@ def place_by_direction(fits: list[Fit], hashes: Hashes, dimensions: int, seed: i
         else np.zeros((2, 1), np.float32)
         for fit in fits
     ]
-    return _place(parts, hashes, dimensions // 2, seed, stays).reshape(sum(sizes), -1)
+    return _place(parts, hashes, dimensions // 2, seed, stays, count).reshape(sum(sizes), -1)
 
 
 def largest_stays(sizes: Sequence[int]) -> bool:
     return sizes[0] > _SMALL or sizes[0] > max(50, sum(sizes) / 2)
 
 
-def _place(parts: list[Floats], hashes: Hashes, dimensions: int, seed: int, stays: bool) -> Floats:
+def _place(
+    parts: list[Floats], hashes: Hashes, dimensions: int, seed: int, stays: bool, total: int
+) -> Floats:
     placed = np.zeros((sum(map(len, parts)), dimensions), np.float32)
     done = row = 0
     if stays:
         done, row = 1, len(parts[0])
         placed[:row, : parts[0].shape[1]] = parts[0]
-    reach = offset_reach(len(parts), min(dimensions, OFFSET_AXES))
+    reach = offset_reach(total, min(dimensions, OFFSET_AXES))
     for (size, width), run in groupby(part.shape for part in parts[done:]):
         count = len(list(run))
         for batch in slices(count, max(1, _NUMBERS_PER_BATCH // (size * dimensions))):

@@ -12,6 +12,7 @@ from graphembed_service.core.embedding import MOST_DIMENSIONS, Fit, Geometry, Th
 from graphembed_service.core.graph import Graph
 from graphembed_service.core.memory import require_memory
 from graphembed_service.methods.base import EmbeddingMethod
+from graphembed_service.methods.extensions import Extension, Offshoot
 from graphembed_service.numerics.closure import share_on_cycles, transitive_closure, without_loops
 from graphembed_service.numerics.hyperbolic import PolarPoints
 from graphembed_service.numerics.hyperbolic_descent import Descent
@@ -57,6 +58,7 @@ class Poincare(EmbeddingMethod):
         loss="mean by W[i, j] of -log softmax(-d(z_i, z_j)), against the non-neighbours of i",
     )
     geometry: ClassVar = Geometry.HYPERBOLIC
+    equates_twins: ClassVar = False
 
     dimensions: int = Field(default=16, ge=2, le=MOST_DIMENSIONS)
     """Length of each vector, however small the graph. Trees need few."""
@@ -74,6 +76,9 @@ class Poincare(EmbeddingMethod):
 
     def follows_direction(self) -> bool:
         return True
+
+    def extension(self) -> Extension:
+        return Offshoot()
 
     def pieces(self, graph: Graph) -> Integers:
         return np.zeros(graph.n_nodes, np.int64)

@@ -32,6 +32,13 @@ CLUSTERINGS: dict[str, type[ClusteringMethod]] = {
     method.name: method for method in (SpectralClustering, KernelKMeans)
 }
 
+RIVAL_DIMENSIONS = dict.fromkeys(METHODS, (32, 128)) | {
+    GraphFactorization.name: (16, 32, 64, 128),
+    MDS.name: (16,),
+    Poincare.name: (16,),
+}
+"""The lengths at which `evaluate --compare` tries each."""
+
 SUITS = {
     "netmf": "Most jobs: similar nodes, classification, clusters. The best vectors in our tests",
     "laplacian-eigenmaps": "Meshes, roads, dense communities; the few smoothest coordinates",

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from graphembed_service.core.arrays import Floats
+from graphembed_service.core.arrays import Floats, Integers
 from graphembed_service.numerics.threads import parallel_map, slices
 
 _ROWS_PER_RUN = 1024
@@ -67,3 +68,16 @@ def add_unit_rows(block: Floats, weight: float, total: Floats) -> Floats:
         return total[rows] + block[rows] * (weight / np.where(norms > 0, norms, 1))[:, None]
 
     return map_rows(add, total)
+
+
+def piece_balls(vectors: Floats, pieces: Integers) -> tuple[Floats, Floats]:
+    """Return each piece's mean, and the distance from there to its farthest row."""
+    sizes = np.bincount(pieces)
+    shares = (1 / sizes[pieces]).astype(vectors.dtype)
+    centres = csr_array((shares, (pieces, np.arange(len(pieces))))) @ vectors
+    spokes = map_rows(
+        lambda rows: row_norms(vectors[rows] - centres[pieces[rows]]), np.empty(len(pieces))
+    )
+    radii = np.zeros(len(sizes))
+    np.maximum.at(radii, pieces, spokes)
+    return centres, radii

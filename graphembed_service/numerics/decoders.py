@@ -40,3 +40,26 @@ def softmax(decoder: Decoder, vectors: Floats, sources: Integers, targets: Integ
     )
     shares = np.exp(score(decoder, vectors[sources], vectors[targets]) - totals[which])
     return np.where(sources == targets, 0, shares)
+
+
+def as_products(decoder: Decoder, vectors: Floats) -> tuple[Floats, Floats]:
+    """Return two tables such that row i of the first, times the second, ranks as node i does.
+
+    >>> left, right = as_products(Decoder.DISTANCE, np.array([[0.0], [1], [5]]))
+    >>> np.argsort(-left @ right.T)[2].tolist()
+    [2, 1, 0]
+    """
+    z, half = vectors.astype(np.float64), vectors.shape[1] // 2
+    squares, ones = np.vecdot(z, z)[:, None], np.ones((len(z), 1))
+    match decoder:
+        case Decoder.COSINE:
+            return z, z / np.sqrt(squares)
+        case Decoder.SOURCE_TARGET:
+            return z[:, :half], z[:, half : 2 * half]
+        case Decoder.DISTANCE:
+            return np.hstack([2 * z, ones]), np.hstack([z, -squares])
+        case Decoder.HYPERBOLIC_DISTANCE:
+            return np.hstack([2 * z, ones, squares]), np.hstack([z, -squares, -ones]) / (
+                1 - squares
+            )
+    return z, z

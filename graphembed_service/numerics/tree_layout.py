@@ -47,7 +47,7 @@ def tree_layout(
 
 
 def graft(layout: PolarPoints, parents: Integers, last: Floats, known: Mask) -> PolarPoints:
-    """Keep the known points of the ball, and hang the others on their parents as the layout does."""
+    """Keep the known points, and hang the others on their parents as the layout does."""
     points = PolarPoints.from_ball(last)
     for node in np.flatnonzero(~known):
         radius, direction = layout.radii[node], layout.directions[node]

@@ -7,7 +7,7 @@ the crowd, and a search that enters it never comes out.
 import numpy as np
 import pandas as pd
 
-from graphembed_service.core.arrays import Floats, Hashes
+from graphembed_service.core.arrays import Floats, Hashes, Mask
 from graphembed_service.core.embedding import Geometry
 from graphembed_service.numerics.blocks import row_norms, times, unit_rows
 from graphembed_service.numerics.random import keyed_noise
@@ -22,8 +22,13 @@ _SHIFT_DIMENSIONS = 8
 _CELL = 2e-4
 
 
-def spread_twins(vectors: Floats, hashes: Hashes, geometry: Geometry) -> Floats:
-    """Shift each member of a crowd, in place, by an amount that its key decides."""
+def spread_twins(
+    vectors: Floats, hashes: Hashes, geometry: Geometry, suspects: Mask | bool = False
+) -> Floats:
+    """Shift each member of a crowd, in place, by an amount that its key decides.
+
+    `suspects` may belong to a crowd of other vectors than these.
+    """
     if geometry is Geometry.HYPERBOLIC:
         return vectors  # Training parts all points, and near the rim any shift is a long way.
     # A Euclidean index scores 1 / (1 + d²), so what it tells apart does not grow with length.
@@ -35,7 +40,7 @@ def spread_twins(vectors: Floats, hashes: Hashes, geometry: Geometry) -> Floats:
         shadows = times(vectors, keyed_noise(np.arange(dimensions, dtype=np.uint64), 6, 0, "twins"))
     cells = np.round(shadows / (_CELL * lengths[:, None])).astype(np.int64)
     groups, _ = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(cells), index=False))
-    crowded = np.flatnonzero(np.bincount(groups)[groups] > CROWD)
+    crowded = np.flatnonzero((np.bincount(groups)[groups] > CROWD) | suspects)
     if len(crowded):
         width = min(_SHIFT_DIMENSIONS, dimensions)
         shifts = unit_rows(keyed_noise(hashes[crowded], _SHIFT_DIMENSIONS, 0, "shift"))

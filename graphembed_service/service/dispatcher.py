@@ -15,6 +15,7 @@ from graphembed_service.core.errors import DatabaseError
 from graphembed_service.jobs.job import Job
 from graphembed_service.jobs.turns import end_if_dead
 from graphembed_service.service.logs import log
+from graphembed_service.service.lookout import Lookout
 from graphembed_service.service.worker import Worker
 from graphembed_service.store.credentials import Credentials
 from graphembed_service.store.database import Database, UnreachableError
@@ -35,6 +36,7 @@ class Dispatcher:
     states: dict[str, JobState] = field(default_factory=dict)
     """As of the last step."""
     workers: dict[str, Worker] = field(default_factory=dict)
+    _lookouts: dict[str, Lookout] = field(default_factory=dict)
     _announced: dict[str, Job] = field(default_factory=dict)
     _due: set[str] = field(default_factory=set)
     _resting_until: dict[str, float] = field(default_factory=dict)
@@ -59,6 +61,7 @@ class Dispatcher:
             del self.workers[name]
         for name in self._announced.keys() - self.states.keys():
             del self._announced[name]  # It has left the file, or was dropped.
+        self._post_lookouts(database, jobs if self.most_workers else {})
 
     def stop_workers(self) -> None:
         self.most_workers = 0
@@ -67,6 +70,15 @@ class Dispatcher:
             worker.stop()
         for worker in workers:
             worker.wait()
+
+    def _post_lookouts(self, database: Database, jobs: dict[str, Job]) -> None:
+        for name, lookout in list(self._lookouts.items()):
+            if lookout.job is not jobs.get(name):
+                self._lookouts.pop(name).stop()
+        for name, job in jobs.items():
+            if job.placement and not job.groups and name not in self._lookouts:
+                self._lookouts[name] = Lookout(job, job.placement, database)
+                self._lookouts[name].start()
 
     def _queue(self, runs: Runs, job: Job) -> None:
         is_new = self._announced.get(job.name) is not job

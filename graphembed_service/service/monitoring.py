@@ -50,6 +50,8 @@ class _Metrics(Collector):
         phases = gauge("phase_seconds", "Time of each phase in the last run to succeed.", "phase")
         running = gauge("running", "A run of the job is going, on any replica.")
         paused = gauge("paused", "The job is paused.")
+        placed = gauge("placed_nodes", "Nodes placed since the last run.")
+        unplaced = gauge("unplaced_nodes", "Nodes with edges that cannot be placed.")
         for name, state in vitals.states.items():
             values = state.values
             since = values.get("dataAsOf") or values["createdAt"]
@@ -60,7 +62,9 @@ class _Metrics(Collector):
                 phases.add_metric([name, phase], seconds)
             running.add_metric([name], bool(state.holder))
             paused.add_metric([name], bool(values.get("paused")))
-        yield from (age, last, phases, running, paused)
+            placed.add_metric([name], values.get("placed", 0))
+            unplaced.add_metric([name], values.get("unplaced", 0))
+        yield from (age, last, phases, running, paused, placed, unplaced)
 
 
 def start_monitoring(address: str | None, vitals: Callable[[], Vitals]) -> ThreadingHTTPServer:

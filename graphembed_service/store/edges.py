@@ -50,10 +50,7 @@ class EdgeReader:
         self._database, self._projection, self._nodes = database, projection, nodes
 
     def by_pattern(self, pattern: Pattern, context: Context) -> Iterator[Chunk]:
-        weight = self._projection.weight
-        hops = range(len(pattern.types)) if weight else ()
-        slots = _weight_slots([f"hop{hop}.{quote(weight or '')}" for hop in hops])
-        slots["pattern"] = pattern.to_cypher(avoid_hubs=self._projection.max_degree is not None)
+        slots = pattern_slots(self._projection, pattern)
         size = len(self._nodes.ids)
         runs = [
             range(at, min(at + NODES_PER_CHUNK, size)) for at in range(0, size, NODES_PER_CHUNK)
@@ -63,15 +60,15 @@ class EdgeReader:
             context.progress(done, len(runs))
 
     def by_query(self) -> list[Chunk]:
-        weights = ["weight"] if "weight" in check_query(self._database, self._projection) else []
-        language, query = split_query(self._projection.query or "")
-        slots = _weight_slots(weights) | {"language": language, "query": query}
+        slots = query_slots(self._database, self._projection)
         parameters = self._projection.parameters
 
         def collected(transaction: Transaction) -> list[Chunk]:
             limits = {"_most": ROWS_PER_QUERY, "_slice": _ROWS_PER_SLICE}
             rows = transaction.run(statement("pull/query", **slots), {**parameters, **limits})
-            return [self._chunk(self._nodes.rows_of(row[0]), row[1], row[2]) for row in rows]
+            return [
+                as_chunk(self._nodes, self._nodes.rows_of(row[0]), row[1], row[2]) for row in rows
+            ]
 
         try:
             try:
@@ -100,7 +97,9 @@ class EdgeReader:
             answer = []
         if answer:
             ((sources, targets, weights),) = answer
-            return [self._chunk(np.array(sources, np.int32) + rows.start, targets, weights)]
+            return [
+                as_chunk(self._nodes, np.array(sources, np.int32) + rows.start, targets, weights)
+            ]
         if len(rows) == 1:
             return self._stream(
                 statement("pull/edges_streamed", **slots),
@@ -119,26 +118,25 @@ class EdgeReader:
             while batch := list(islice(records, _ROWS_PER_SLICE)):
                 sources, targets, weights = zip(*batch, strict=True)
                 columns = list(zip(*weights, strict=True))
-                chunks.append(self._chunk(source_rows(sources), targets, columns))
+                chunks.append(as_chunk(self._nodes, source_rows(sources), targets, columns))
             return chunks
 
         return self._database.transact(read, writes=False)
 
-    def _chunk(self, sources: Integers, target_ids: Any, weight_columns: list[Any]) -> Chunk:
-        targets = self._nodes.rows_of(target_ids)
-        inside = (sources >= 0) & (targets >= 0)
-        edges = EdgeList(
-            self._nodes.keys, sources[inside], targets[inside], None, self._nodes.labels
-        )
-        weights, unweighted = None, 0
-        if weight_columns:
-            # A path's weight is the product over the hops that have one.
-            parsed = [
-                parse_weights(edges, as_keys(column)[inside], []) for column in weight_columns
-            ]
-            weights = np.prod([values for values, _ in parsed], axis=0)
-            unweighted = int(np.all([missing for _, missing in parsed], axis=0).sum())
-        return Chunk(edges.sources, edges.targets, weights, unweighted, int((~inside).sum()))
+
+def as_chunk(
+    nodes: NodeTable, sources: Integers, target_ids: Any, weight_columns: list[Any]
+) -> Chunk:
+    targets = nodes.rows_of(target_ids)
+    inside = (sources >= 0) & (targets >= 0)
+    edges = EdgeList(nodes.keys, sources[inside], targets[inside], None, nodes.labels)
+    weights, unweighted = None, 0
+    if weight_columns:
+        # A path's weight is the product over the hops that have one.
+        parsed = [parse_weights(edges, as_keys(column)[inside], []) for column in weight_columns]
+        weights = np.prod([values for values, _ in parsed], axis=0)
+        unweighted = int(np.all([missing for _, missing in parsed], axis=0).sum())
+    return Chunk(edges.sources, edges.targets, weights, unweighted, int((~inside).sum()))
 
 
 def split_query(query: str) -> tuple[Cypher, Cypher]:
@@ -169,6 +167,18 @@ def check_query(database: Database, projection: Projection) -> list[str]:
         hint = suggest(column, ["weight"]) if "weight" not in columns else "Remove it."
         raise ConfigurationError(f"The query's column {column!r} has no use. {hint} {usage}")
     return columns
+
+
+def pattern_slots(projection: Projection, pattern: Pattern) -> dict[str, Cypher]:
+    hops = range(len(pattern.types)) if projection.weight else ()
+    slots = _weight_slots([f"hop{hop}.{quote(projection.weight or '')}" for hop in hops])
+    return slots | {"pattern": pattern.to_cypher(avoid_hubs=projection.max_degree is not None)}
+
+
+def query_slots(database: Database, projection: Projection) -> dict[str, Cypher]:
+    weights = ["weight"] if "weight" in check_query(database, projection) else []
+    language, query = split_query(projection.query or "")
+    return _weight_slots(weights) | {"language": language, "query": query}
 
 
 def _weight_slots(expressions: list[str]) -> dict[str, Cypher]:

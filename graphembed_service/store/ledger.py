@@ -5,18 +5,20 @@ its mark is listed, so the user's nodes need no property of ours but the value.
 """
 
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from graphembed_service.core.arrays import Floats, Integers, Keys
 from graphembed_service.numerics.blocks import map_rows
 from graphembed_service.store.database import Database
 from graphembed_service.store.formats import FORMAT, check_format
 from graphembed_service.store.projection import NodeSet
-from graphembed_service.store.statements import Cypher, quote, statement
+from graphembed_service.store.statements import Cypher, any_label, quote, statement
 
 Mark = float | str
 NO_VALUE = "none"
@@ -82,6 +84,21 @@ def marks_of(values: Floats | Integers) -> Floats:
     return map_rows(horner, np.empty(len(values)))
 
 
+def checksum_of(values: Floats | Integers) -> list[int]:
+    """Return what `read_checksum` gives once exactly these values are stored."""
+    ends = marks_of(values) if values.ndim == 1 else values[:, 0].astype(np.float64) + values[:, -1]
+    return [len(values), int(np.fmod(1e9 * ends, 1_000_000_007).astype(np.int64).sum())]
+
+
+def read_checksum(database: Database, target: Target) -> list[int]:
+    slots = {"labels": any_label(target.labels()), "property": quote(target.property)}
+    return list(database.read(statement("records/checksum", **slots))[0])
+
+
+def read_record(database: Database, target: Target) -> dict[str, Any]:
+    return read_records(database, target).get(target.job, {})
+
+
 def read_records(database: Database, target: Target) -> dict[str, dict[str, Any]]:
     """Return the record of each job that writes the target's property, by job."""
     rows = database.read(statement("records/read"), property=target.property)
@@ -109,21 +126,41 @@ def forget_record(database: Database, job: str, name: str) -> None:
 def read_ledger(database: Database, target: Target, record: dict[str, Any]) -> Ledger:
     ledger = Ledger(holds_clusters=record.get("space") == CLUSTER_SPACE)
     for ids, marks in database.read(statement("records/read_ledger"), **target.identity()):
-        ledger.add(zlib.decompress(ids).decode().split("\n"), np.frombuffer(marks, "<f8"))
+        ledger.add(*unpack_page(ids, marks))
     return ledger
 
 
-def extend_ledger(database: Database, target: Target, run: str, ids: Keys, marks: Floats) -> None:
+def read_pieces(database: Database, target: Target, *, placed: bool) -> "pd.Series[int]":
+    """Return the piece that each listed vector lies in, by mark."""
+    rows = database.read(statement("records/read_pieces"), **target.identity(), placed=placed)
+    runs = sorted({run for run, _, _ in rows})
+    marks = np.frombuffer(b"".join(row[1] for row in rows), "<f8")
+    # After a write that was cut, two runs are listed, and each has numbered the pieces its own way.
+    pieces = [np.frombuffer(page, "<i8") * len(runs) + runs.index(run) for run, _, page in rows]
+    found = pd.Series(np.concatenate([np.empty(0, np.int64), *pieces]), marks)
+    return found[~found.index.duplicated()]
+
+
+def extend_ledger(
+    database: Database, target: Target, run: str, ids: Keys, marks: Floats, pieces: Integers
+) -> None:
+    query = statement("records/add_ledger_page")
     for number, start in enumerate(range(0, len(ids), _MARKS_PER_PAGE)):
         page = slice(start, start + _MARKS_PER_PAGE)
-        database.write(
-            statement("records/add_ledger_page"),
-            **target.identity(),
-            run=run,
-            number=number,
-            ids=zlib.compress("\n".join(ids[page]).encode(), level=1),
-            marks=marks[page].astype("<f8").tobytes(),
-        )
+        values = pack_page(ids[page], marks[page], pieces[page])
+        database.write(query, **target.identity(), run=run, number=number, values=values)
+
+
+def pack_page(ids: Iterable[str], marks: ArrayLike, pieces: ArrayLike) -> dict[str, bytes]:
+    return {
+        "ids": zlib.compress("\n".join(ids).encode(), level=1),
+        "marks": np.asarray(marks, "<f8").tobytes(),
+        "pieces": np.asarray(pieces, "<i8").tobytes(),
+    }
+
+
+def unpack_page(ids: bytes, marks: bytes) -> tuple[list[str], Floats]:
+    return zlib.decompress(ids).decode().split("\n"), np.frombuffer(marks, "<f8")
 
 
 def prune_ledger(database: Database, job: str, name: str, keep: str) -> None:

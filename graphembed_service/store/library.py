@@ -9,7 +9,14 @@ from graphembed_service.core.embedding import Geometry
 from graphembed_service.store.ledger import Target
 from graphembed_service.store.projection import Projection
 from graphembed_service.store.rankings import Comparison, known_neighbours
-from graphembed_service.store.statements import Cypher, comment_of, literal, quote, statement
+from graphembed_service.store.statements import (
+    Cypher,
+    any_label,
+    comment_of,
+    literal,
+    quote,
+    statement,
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,13 @@ class Recipe:
 
 def run_recipes(job: str) -> list[Recipe]:
     return [_recipe(name, [], job=literal(job)) for name in ("request", "watch", "freshness")]
+
+
+def placing_recipes(target: Target) -> list[Recipe]:
+    return [
+        _recipe("place", [nodes.label], job=literal(target.job), **nodes.slots(target.property))
+        for nodes in target.nodes
+    ]
 
 
 def vector_recipes(
@@ -51,7 +65,7 @@ def vector_recipes(
 
 
 def cluster_recipes(target: Target) -> list[Recipe]:
-    labels = Cypher("|".join(map(quote, target.labels())))
+    labels = any_label(target.labels())
     return [_recipe("cluster_sizes", [], labels=labels, property=quote(target.property))] + [
         _recipe(name, [nodes.label], **nodes.slots(target.property))
         for nodes in target.nodes

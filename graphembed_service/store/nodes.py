@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphembed_service.core.arrays import Integers, Keys
+from graphembed_service.core.arrays import Hashes, Integers, Keys
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConfigurationError, DataError, enumerate_some, suggest
 from graphembed_service.core.keys import as_keys
@@ -28,11 +28,16 @@ class NodeTable:
     ids: Keys
     labels: Keys
     keys: Keys
-    skipped: int = 0
-    """Nodes left out for a missing or repeated key."""
+    skipped: tuple[str, ...] = ()
+    """The ids of nodes left out for a missing or repeated key."""
 
     def take(self, rows: Integers) -> "NodeTable":
         return NodeTable(self.ids[rows], self.labels[rows], self.keys[rows])
+
+    def names(self) -> Hashes:
+        """Hash each label and key, so that a node is found again whatever its id."""
+        texts = map(repr, zip(self.labels.tolist(), self.keys.tolist(), strict=True))
+        return pd.util.hash_array(as_keys(texts), categorize=False)
 
     def rows_of(self, ids: Sequence[str]) -> Integers:
         """Return each element id's row, or -1."""
@@ -74,7 +79,7 @@ def pull_nodes(
         if missing or repeated:
             _report_bad_keys(database, nodes, total, missing, list(repeated.values()), context)
             skipped |= {*missing, *repeated}
-    return NodeTable(as_keys(taken), as_keys(labels), as_keys(taken.values()), len(skipped))
+    return NodeTable(as_keys(taken), as_keys(labels), as_keys(taken.values()), tuple(skipped))
 
 
 def known_properties(database: Database, label: str) -> list[str]:

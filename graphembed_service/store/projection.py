@@ -121,6 +121,10 @@ class Projection:
     directed: bool = False
     max_degree: int | None = None
 
+    def factor_of(self, pattern: Pattern) -> float:
+        # Undirected, the two readings of a symmetric path are one edge.
+        return pattern.factor / (2 if pattern.is_symmetric and not self.directed else 1)
+
 
 def _unquote(name: str) -> str:
     return name[1:-1].replace("``", "`") if name.startswith("`") else name

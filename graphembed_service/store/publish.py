@@ -30,6 +30,8 @@ class Space:
 
     name: str
     """The method and its parameters."""
+    frame: str
+    """Names the axes. Refreshes inherit it, since they are aligned."""
     index_settings: dict[str, Any]
     """Those of a vector index; cluster ids have none, and get a range index."""
     details: dict[str, Any]
@@ -54,6 +56,7 @@ def publish(
     space: Space,
     nodes: NodeTable,
     values: Floats | Integers,
+    pieces: Integers,
     context: Context,
     *,
     force: bool,
@@ -77,13 +80,15 @@ def publish(
         )
     # The claim and the ledger come first, so that whatever gets written is known to be ours.
     _claim(lease, survey)
-    extend_ledger(database, target, lease.run, nodes.ids, marks)
+    extend_ledger(database, target, lease.run, nodes.ids, marks, pieces)
     writer = Writer(database, target, may_replace, context)
     # A node that has left the job's labels is not covered by --take-over.
     strays = survey.ledger.ids.difference(held, nodes.ids)
     removed = replace(writer, may_replace=survey.ledger.owns).remove(strays)
 
-    new_space = survey.take_over or survey.record.get("space") != space.name
+    stored_space = survey.record.get("space"), survey.record.get("frame", "")
+    new_space = survey.take_over or stored_space != (space.name, space.frame)
+    new_space |= survey.record.get("dimensions") != space.details["dimensions"]
     for index in survey.own_indexes:
         if new_space or not index.has(space.index_settings):
             drop_index(database, index.name)
@@ -91,7 +96,7 @@ def publish(
     if new_space:
         writer.remove(node for node in nodes.ids if node in held and node not in foreign)
         held.clear()
-    update_record(database, target, space=space.name, **space.details)
+    update_record(database, target, space=space.name, frame=space.frame, **space.details)
 
     unchanged = (np.array(list(map(held.get, nodes.ids)), object) == marks) & (not force)
     # A batch whose commit went unanswered is retried, and then meets this run's own values.
@@ -122,6 +127,7 @@ def _claim(lease: Lease, survey: Survey) -> None:
         database,
         target,
         run=lease.run,
+        placements=None,
         labels=target.labels(),
         indexes=[survey.index_names[label] for label in target.labels()],
         toleratedIndexes=survey.tolerated_indexes,

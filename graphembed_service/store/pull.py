@@ -63,10 +63,8 @@ def _edges(
     if projection.query:
         chunks = [(chunk, 1.0) for chunk in reader.by_query()]
     for pattern in projection.patterns:
-        # Undirected, the two readings of a symmetric path are one edge.
-        factor = pattern.factor / (2 if pattern.is_symmetric and not projection.directed else 1)
         found = list(reader.by_pattern(pattern, context))
-        chunks += [(chunk, factor) for chunk in found]
+        chunks += [(chunk, projection.factor_of(pattern)) for chunk in found]
         if not any(len(chunk.sources) for chunk in found):
             context.note(f"{', '.join(pattern.types)} joins none of the job's nodes.")
 
@@ -84,7 +82,11 @@ def _edges(
     if unweighted == total:
         raise _no_weights(database, projection)
     note_unweighted(unweighted, context)
+    return join_chunks(nodes, chunks)
 
+
+def join_chunks(nodes: NodeTable, chunks: list[tuple[Chunk, float]]) -> EdgeList:
+    """Each chunk comes with a factor for its weights."""
     weights = None
     if any(chunk.weights is not None or factor != 1 for chunk, factor in chunks):
         weights = np.concatenate(

@@ -10,7 +10,7 @@ from graphembed_service.core.embedding import Geometry
 from graphembed_service.core.errors import DataError
 from graphembed_service.store.database import Database, StatementError
 from graphembed_service.store.edges import check_query, split_query
-from graphembed_service.store.ledger import Target, read_records
+from graphembed_service.store.ledger import Target, read_record
 from graphembed_service.store.load import count_nodes
 from graphembed_service.store.projection import NodeSet, Projection
 from graphembed_service.store.rankings import LEAST_CANDIDATES, Comparison, known_neighbours
@@ -38,7 +38,7 @@ class Search:
 
     def __init__(self, database: Database, target: Target) -> None:
         self._database = database
-        self.record = read_records(database, target).get(target.job, {})
+        self.record = read_record(database, target)
         if "geometry" not in self.record:
             raise DataError(f"The job {target.job!r} has no vectors yet. Run it first.")
         self.geometry = Geometry(self.record["geometry"])

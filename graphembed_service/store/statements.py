@@ -5,7 +5,7 @@ Values travel as parameters, but for the few that a statement printed for a user
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime, time
 from functools import cache
 from pathlib import Path
@@ -29,6 +29,10 @@ def quote(name: str) -> Cypher:
     """
     # Cypher decodes \uXXXX even inside backticks, so a backslash is itself written as one.
     return Cypher("`" + name.replace("\\", "\\u005C").replace("`", "``") + "`")
+
+
+def any_label(labels: Iterable[str]) -> Cypher:
+    return Cypher("|".join(map(quote, labels)))
 
 
 def literal(value: object) -> Cypher:

@@ -4,44 +4,58 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from graphembed_service.core.arrays import Floats, Integers
+from graphembed_service.core.arrays import Floats, Integers, Keys
 from graphembed_service.core.errors import ConfigurationError, DataError, suggest
 from graphembed_service.core.keys import describe_node
 from graphembed_service.store.database import Database, concurrently
 from graphembed_service.store.nodes import NodeTable, known_properties
-from graphembed_service.store.statements import quote, statement
+from graphembed_service.store.statements import Cypher, quote, statement
 
 # At 4,096 numbers each, still only 16 MB.
 _NODES_PER_CHUNK = 500
 _SHORT_LIST = 32
 
 
-def pull_values(database: Database, nodes: NodeTable, name: str) -> Iterator[tuple[int, Any]]:
+def pull_vectors(
+    database: Database, ids: Keys, name: str, length: int, dtype: DTypeLike = np.float64
+) -> Floats:
+    """Return a row for each node: its vector if it has one of this length, and else NaN."""
+    table = np.full((len(ids), length), np.nan, dtype)
+    query = statement("pull/vectors", property=quote(name))
+    for rows, values in _in_chunks(database, query, ids, length=length):
+        table[rows] = np.reshape(values, (len(rows), length))
+    return table
+
+
+def pull_values(
+    database: Database, nodes: NodeTable, name: str, *, required: bool = True
+) -> Iterator[tuple[int, Any]]:
     """Yield the row and value of each node that has the property."""
-    query = statement("pull/values", property=quote(name))
-
-    def read(start: int) -> tuple[Integers, list[Any]]:
-        ((found, values),) = database.read(query, ids=nodes.ids[start : start + _NODES_PER_CHUNK])
-        return np.array(found, np.int64) + start, values
-
     any_found = False
-    for rows, values in concurrently(read, range(0, len(nodes.ids), _NODES_PER_CHUNK)):
+    query = statement("pull/values", property=quote(name))
+    for rows, values in _in_chunks(database, query, nodes.ids):
         for row, value in zip(rows.tolist(), values, strict=True):
             if value != []:
                 any_found = True
                 yield row, value
-    if not any_found:
+    if required and not any_found:
         known = {each for label in set(nodes.labels) for each in known_properties(database, label)}
         raise ConfigurationError(
             f"None of the job's nodes has the property {name!r}. {suggest(name, known)}"
         )
 
 
-def pull_numbers(database: Database, nodes: NodeTable, name: str) -> Floats:
-    """Return a row for each node from a number or a list of numbers; NaN where it has none."""
-    table = None
-    for row, value in pull_values(database, nodes, name):
+def pull_numbers(
+    database: Database, nodes: NodeTable, name: str, width: int | None = None
+) -> Floats:
+    """Return a row for each node from a number or a list of numbers; NaN where it has none.
+
+    Unless the `width` is known, some node has to have the property.
+    """
+    table = np.full((len(nodes.ids), width), np.nan) if width else None
+    for row, value in pull_values(database, nodes, name, required=not width):
         # The elements of a stored list are all of one type.
         numbers = value if isinstance(value, list) else [value]
         if table is None:
@@ -61,3 +75,14 @@ def pull_numbers(database: Database, nodes: NodeTable, name: str) -> Floats:
         table[row] = numbers
     assert table is not None
     return table
+
+
+def _in_chunks(
+    database: Database, query: Cypher, ids: Keys, **parameters: Any
+) -> Iterator[tuple[Integers, list[Any]]]:
+    def read(start: int) -> tuple[Integers, list[Any]]:
+        chunk = ids[start : start + _NODES_PER_CHUNK]
+        ((found, values),) = database.read(query, ids=chunk, **parameters)
+        return np.array(found, np.int64) + start, values
+
+    return concurrently(read, range(0, len(ids), _NODES_PER_CHUNK))

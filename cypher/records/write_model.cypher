@@ -1,0 +1,2 @@
+MERGE (model:_GraphEmbedModel {job: $job, property: $property})
+SET model.run = $run, model.arrays = $arrays
