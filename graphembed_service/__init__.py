@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from graphembed_service.core.errors import GraphEmbedError as GraphEmbedError
     from graphembed_service.jobs.admin import drop_job as drop_job
+    from graphembed_service.jobs.export import export_job as export_job
     from graphembed_service.jobs.job import Job as Job
     from graphembed_service.jobs.job_file import load_job as load_job
     from graphembed_service.jobs.pipeline import run_job as run_job
@@ -61,6 +62,7 @@ _HOMES = {
     "cluster_sizes": "jobs.queries",
     "connect": "store.database",
     "drop_job": "jobs.admin",
+    "export_job": "jobs.export",
     "load_job": "jobs.job_file",
     "recommend": "jobs.queries",
     "place_nodes": "jobs.placer",

@@ -25,7 +25,7 @@ from tests.scratch import Scratch
 JOB = '[jobs.test]\nnodes = { N = "k" }\nrelationships = ["R"]\nproperty = "v"\n'
 SETTINGS = {
     # Every bit of the result is known, so a vector on the wrong node shows.
-    "exact": 'method = { name = "fastrp", dimensions = 16 }\nwrite_tolerance = 0\nplacement = false',
+    "exact": 'method = { name = "fastrp", dimensions = 16 }\nwrite_tolerance=0\nplacement=false',
     # As users run it: aligned, within a tolerance, and with new nodes placed between runs.
     "aligned": 'method = { name = "netmf", dimensions = 16 }\nplacement = { full_run_at = false }',
 }

@@ -2,12 +2,16 @@
 
 import doctest
 import re
+import shlex
+import tomllib
 from pathlib import Path
 
+import jsonschema
 import pytest
 
-from graphembed_service import Job
 from graphembed_service.jobs.job_file import load_jobs
+from graphembed_service.jobs.job_schema import job_file_schema
+from scripts.write_reference import reference
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -36,16 +40,36 @@ def test_examples_run_as_printed(page):
     [text for page in PAGES for text in blocks(page, "toml") if text.startswith("[jobs")],
     ids=lambda text: text.split()[0],
 )
-def test_job_files_load(tmp_path, text):
+def test_job_files_load_and_fit_the_schema(tmp_path, text):
     (path := tmp_path / "graphembed.toml").write_text(text, encoding="utf-8")
 
     assert load_jobs(path)
+    jsonschema.validate(tomllib.loads(text), job_file_schema())
 
 
-def test_each_setting_of_a_job_is_explained():
-    explained = set(re.findall(r"^\| `(\w+)` \|", PAGES["docs/jobs.md"], re.MULTILINE))
+def test_reference_is_what_the_code_says():
+    assert PAGES["docs/reference.md"] == reference(), "Run: python -m scripts.write_reference"
 
-    assert explained == set(Job.model_fields) - {"name"}
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "walkthroughs/" in page])
+def test_walkthrough_runs_as_printed(db, cli, logged_in, page):
+    """Cypher is sent, commands are run, and each line of a `text` block has to be in the output."""
+    output = ""
+    for language, text in re.findall(r"```(\w+)\n(.*?)```", PAGES[page], re.DOTALL):
+        if language == "cypher":
+            output = str([db(statement) for statement in text.split(";\n") if statement.strip()])
+        elif language == "toml":
+            Path("graphembed.toml").write_text(text, encoding="utf-8")
+        elif language == "sh":
+            commands = [shlex.split(line, comments=True) for line in text.splitlines()]
+            outcomes = [cli(*words[1:]) for words in commands]
+            for line, outcome in zip(text.splitlines(), outcomes, strict=True):
+                assert outcome.code == ("# fails" in line), outcome.err
+            output = "".join(outcome.out + outcome.err for outcome in outcomes)
+        else:
+            for line in text.splitlines():
+                parts = (re.escape(" ".join(part.split())) for part in line.split("..."))
+                assert re.search(".*".join(parts), " ".join(output.split())), output
 
 
 @pytest.mark.parametrize("page", PAGES)

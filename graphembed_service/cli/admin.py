@@ -22,9 +22,8 @@ def status(
 ) -> None:
     """Show what each job is doing, how fresh its values are, and when it runs next."""
     from graphembed_service.jobs.admin import job_status
-    from graphembed_service.jobs.job_file import load_job, load_jobs
 
-    jobs = [load_job(job, options.config)] if job else load_jobs(options.config).values()
+    jobs = options.jobs(job)
     with options.connect() as database:
         statuses = [job_status(each, database) for each in jobs]
     if as_json:

@@ -1,6 +1,5 @@
 """`graphembed db`."""
 
-import json
 import shlex
 import sys
 from dataclasses import asdict
@@ -76,6 +75,7 @@ def load(
     /,
     *,
     label: str = "Node",
+    target_label: str | None = None,
     key: str = "key",
     relationship: Annotated[str, Parameter(name="--type")] = "LINKS",
     append: bool = False,
@@ -89,6 +89,8 @@ def load(
     ----------
     label
         The nodes' label.
+    target_label
+        Another label for the nodes that edges lead to, such as films that users have rated.
     key
         The property that holds each node's key, as text.
     relationship
@@ -96,6 +98,7 @@ def load(
     append
         Add to a label that already has nodes.
     """
+    from graphembed_service.jobs.job_text import as_toml
     from graphembed_service.jobs.local_database import (
         connect_to,
         last_started,
@@ -108,16 +111,19 @@ def load(
             "The local database is not running. Start it with `graphembed db start`."
         )
     with connect_to(server) as database, working() as context:
-        if not append and (count := count_nodes(database, label)):
-            raise ConfigurationError(
-                f"There are {count:,} {label} nodes already. Choose another --label, or add "
-                "these edges with --append."
-            )
+        keys = dict.fromkeys([label, target_label or label], key)
+        for each in keys:
+            if not append and (count := count_nodes(database, each)):
+                raise ConfigurationError(
+                    f"There are {count:,} {each} nodes already. Choose another --label, or add "
+                    "these edges with --append."
+                )
         edges = columns.read_edges(file, context)
+        if len(keys) > 1:
+            edges = edges.with_labels(*keys)
         with context.phase("load"):
-            load_edges(database, edges, {label: key}, relationship, context)
-    names = [json.dumps(name, ensure_ascii=False) for name in (label, key, relationship)]
-    job = "[jobs.graph]\nnodes = {{ {} = {} }}\nrelationships = [{}]\n".format(*names)
+            load_edges(database, edges, keys, relationship, context)
+    job = f"[jobs.graph]\nnodes = {as_toml(keys)}\nrelationships = {as_toml([relationship])}\n"
     job += "" if edges.weights is None else 'weight = "weight"\n'
     counts = {"nodes": len(edges.keys), "edges": len(edges.sources)}
     if as_json:
@@ -127,7 +133,7 @@ def load(
             "# Loaded {nodes:,} nodes and {edges:,} edges in".format(**counts),
             describe_timings(context.timings),
         )
-        print(f"# Save this as graphembed.toml, then: graphembed run graph\n{job}", end="")
+        print(f"# Next: graphembed init. Or save this as graphembed.toml:\n{job}", end="")
 
 
 def print_variables(server: "LocalServer") -> None:

@@ -47,7 +47,7 @@ def evaluate(
 
     with working() as context:
         with open_source(job_or_file, label, reading, options, parameters, context) as source:
-            subject = source.subject(context)
+            subject = source.subject(source.graph(context))
         found = run_evaluation(subject, source.method, context, compare=compare, by=by, top=top)
     if as_json:
         print_json(asdict(found) | {"notes": context.notes})

@@ -15,10 +15,12 @@ from graphembed_service.cli import (
     demo,
     embed,
     evaluate,
+    export,
     methods,
     queries,
     run,
     serve,
+    setup,
 )
 from graphembed_service.cli.output import complain
 from graphembed_service.core.errors import GraphEmbedError
@@ -32,6 +34,7 @@ app = App(
 )
 COMMANDS: dict[str, list[Callable[..., None] | App]] = {
     "Trying it": [demo.demo, methods.methods, db.app],
+    "Setting up": [setup.init, setup.check, setup.schema, setup.completion],
     "Running jobs": [
         run.run,
         serve.serve,
@@ -45,7 +48,14 @@ COMMANDS: dict[str, list[Callable[..., None] | App]] = {
         run.place,
         admin.drop,
     ],
-    "Queries": [queries.similar, queries.recommend, queries.score, clusters.clusters, admin.cypher],
+    "Queries": [
+        queries.similar,
+        queries.recommend,
+        queries.score,
+        clusters.clusters,
+        admin.cypher,
+        export.export,
+    ],
     "With or without a database": [
         embed.embed,
         clusters.cluster,

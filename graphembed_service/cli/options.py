@@ -35,7 +35,7 @@ Output = Annotated[
     Path,
     Parameter(
         alias="-o",
-        help="A .csv, .tsv, .csv.gz, .parquet or .npz file to write. `-` is standard output.",
+        help="A .csv, .tsv, .csv.gz, .parquet, .npz or word2vec .vec file. `-` is standard output.",
         allow_leading_hyphen=True,
     ),
 ]
@@ -54,6 +54,11 @@ class JobOptions:
         from graphembed_service.store.database import connect
 
         return connect(read_credentials(self.credentials))
+
+    def jobs(self, name: str | None) -> list["Job"]:
+        from graphembed_service.jobs.job_file import load_job, load_jobs
+
+        return [load_job(name, self.config)] if name else list(load_jobs(self.config).values())
 
     @contextmanager
     def open(self, name: str) -> Iterator[tuple["Job", "Database"]]:

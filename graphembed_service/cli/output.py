@@ -23,11 +23,11 @@ def working() -> Iterator[Context]:
             yield context
     finally:
         for note in context.notes:
-            print(f"Note: {_plain(note)}", file=sys.stderr)
+            print(f"Note: {plain(note)}", file=sys.stderr)
 
 
 def complain(message: str) -> None:
-    print(f"Error: {_plain(' '.join(message.splitlines()))}", file=sys.stderr)
+    print(f"Error: {plain(' '.join(message.splitlines()))}", file=sys.stderr)
 
 
 def print_json(result: Any) -> None:
@@ -47,7 +47,7 @@ def reporting_beside(output: Path) -> AbstractContextManager[object]:
 
 
 def print_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    lines = [[_plain(str(cell)) for cell in row] for row in [names, *rows]]
+    lines = [[plain(str(cell)) for cell in row] for row in [names, *rows]]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
@@ -71,7 +71,7 @@ def _as_text(value: object) -> str:
     return value.isoformat() if isinstance(value, datetime) else str(value)
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Keep users' text from steering the terminal."""
     return _CONTROL.sub(lambda control: repr(control[0])[1:-1], text)
 

@@ -1,13 +1,10 @@
-"""Write a key and a vector or cluster id for each node, as text, Parquet or npz."""
+"""Write a key and a vector or cluster id for each node, as CSV, Parquet, npz or word2vec text."""
 
 import gzip
-import os
 import re
-import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from secrets import token_hex
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -15,12 +12,15 @@ import orjson
 from numpy.typing import NDArray
 
 from graphembed_service.core.context import Context
-from graphembed_service.core.errors import ConfigurationError, DataError, GraphEmbedError
+from graphembed_service.core.errors import ConfigurationError, DataError
+from graphembed_service.core.tables import value_names
+from graphembed_service.files.replacing import check_writable, replacing
 
 Values = NDArray[np.floating] | NDArray[np.integer]
 """A row for each node, or its cluster id."""
 
-SUFFIXES = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".parquet", ".npz")
+WORD2VEC = (".vec", ".emb", ".w2v", ".txt")
+SUFFIXES = (".csv", ".csv.gz", ".tsv", ".tsv.gz", ".parquet", ".npz", *WORD2VEC)
 BLOCK_VALUES = 100_000
 
 # Apostrophes in front count too, so that two keys never come out the same.
@@ -35,19 +35,7 @@ def check_output(path: Path) -> None:
     if str(path) == "-":
         return
     _suffix(path)
-    try:
-        real = Path(os.path.realpath(path))
-        if real.is_dir():
-            raise ConfigurationError(f"{path} is a folder. Name a file to write.")
-        if not real.parent.is_dir():
-            raise ConfigurationError(f"There is no folder {real.parent}. Create it first.")
-        for needed in (real.parent, real):
-            if needed.exists() and not os.access(needed, os.W_OK):
-                raise ConfigurationError(f"{needed} is not writable. Choose another output.")
-    except OSError as error:
-        raise ConfigurationError(
-            f"Cannot write {path}: {error.strerror}. Choose another output."
-        ) from error
+    check_writable(path)
 
 
 def write_vectors(
@@ -67,22 +55,8 @@ def write_vectors(
         sys.stdout.buffer.writelines(_text_blocks(keys, vectors, ",", context))
         sys.stdout.buffer.flush()
         return
-    real = path.resolve()  # A link keeps pointing at the output.
-    partial = real.with_name(f".graphembed-{token_hex(4)}.partial")
-    try:
-        with partial.open("xb") as file:
-            if real.exists():
-                shutil.copymode(real, partial)
-            _write(file, _suffix(path), keys, vectors, context)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(real)
-    except OSError as error:
-        raise GraphEmbedError(
-            f"Cannot write {path}: {error.strerror or error}. Choose another output."
-        ) from error
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as file:
+        _write(file, _suffix(path), keys, vectors, context)
 
 
 def as_spreadsheet_text(key: str) -> str:
@@ -120,9 +94,14 @@ def _write(
         from pyarrow import parquet
 
         nodes = pa.array(list(map(str, keys)), pa.string()) if keys.dtype == object else keys
-        table = pa.table([nodes, *vectors.reshape(len(keys), -1).T], names=_column_names(vectors))
+        table = pa.table(
+            [nodes, *vectors.reshape(len(keys), -1).T], names=["node", *value_names(vectors)]
+        )
         # Coordinates hardly ever repeat, so looking for repeats only costs time.
         parquet.write_table(table, file, use_dictionary=False)
+    elif suffix in WORD2VEC:
+        file.write(b"%d %d\n" % (len(keys), vectors[0].size))
+        file.writelines(_text_rows(_words(keys, context), vectors, b" ", context))
     else:
         blocks = _text_blocks(keys, vectors, "\t" if ".tsv" in suffix else ",", context)
         if suffix.endswith(".gz"):
@@ -133,18 +112,17 @@ def _write(
             file.writelines(blocks)
 
 
-def _column_names(vectors: Values) -> list[str]:
-    if vectors.ndim == 1:
-        return ["node", "cluster"]
-    return ["node", *(f"dim_{dimension}" for dimension in range(vectors.shape[1]))]
-
-
 def _text_blocks(
     keys: NDArray[np.generic], vectors: Values, separator: str, context: Context
 ) -> Iterator[bytes]:
-    yield (separator.join(_column_names(vectors)) + "\n").encode()
-    gap, vectors = separator.encode(), vectors[:, None] if vectors.ndim == 1 else vectors
-    cells = _key_cells(keys, context)
+    yield (separator.join(["node", *value_names(vectors)]) + "\n").encode()
+    yield from _text_rows(_key_cells(keys, context), vectors, separator.encode(), context)
+
+
+def _text_rows(
+    cells: list[bytes], vectors: Values, gap: bytes, context: Context
+) -> Iterator[bytes]:
+    vectors = vectors[:, None] if vectors.ndim == 1 else vectors
     step = max(1, BLOCK_VALUES // vectors.shape[1])
     for start in range(0, len(vectors), step):
         block = np.ascontiguousarray(vectors[start : start + step])
@@ -177,3 +155,21 @@ def _key_cells(keys: NDArray[np.generic], context: Context) -> list[bytes]:
             f"({len(changed):,} in all). Parquet and npz keep them unchanged."
         )
     return cells
+
+
+def _words(keys: NDArray[np.generic], context: Context) -> list[bytes]:
+    """word2vec's format has no quotes, so a key cannot hold a space."""
+    words: dict[str, str] = {}
+    for key in map(str, keys):
+        word = re.sub(r"\s", "_", key)
+        if word in words:
+            raise DataError(
+                f"In word2vec text, {words[word]!r} and {key!r} would be one word. Write CSV or "
+                "Parquet."
+            )
+        words[word] = key
+    if changed := [key for word, key in words.items() if word != key]:
+        context.note(
+            f"Wrote _ for each space in keys such as {changed[0]!r} ({len(changed):,} in all)."
+        )
+    return [word.encode() for word in words]

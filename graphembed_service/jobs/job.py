@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ByteSize, ConfigDict, Field, field_validator, model_validator
@@ -17,6 +16,8 @@ from graphembed_service.jobs.job_parts import (
     Placement,
     PointSource,
     VectorClusters,
+    or_properties,
+    or_switch,
 )
 from graphembed_service.jobs.schedule import Schedule
 from graphembed_service.jobs.settings import make_method
@@ -33,9 +34,11 @@ def _default_property(values: dict[str, Any]) -> str:
 
 
 class Job(BaseModel):
-    """One `[jobs.NAME]` table of the job file. docs/jobs.md explains each setting."""
+    """One `[jobs.NAME]` table of the job file."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
 
     name: Name
 
@@ -51,7 +54,7 @@ class Job(BaseModel):
     query: Name | None = None
     """In place of `relationships`: Cypher that returns `source`, `target` and maybe `weight`."""
 
-    points: PointSource | None = None
+    points: Annotated[PointSource | None, or_properties(PointSource)] = None
     """In place of `relationships`: a list of numeric properties, or a table with their settings."""
 
     parameters: dict[str, Any] = {}
@@ -61,13 +64,15 @@ class Job(BaseModel):
     """The relationship property that holds an edge's strength."""
 
     direction: Literal["undirected", "directed"] = "undirected"
+    """Whether an edge runs one way. Undirected, opposite edges are summed."""
 
     max_degree: int | None = Field(default=None, ge=1)
     """Leave out nodes with more neighbours than this."""
 
     method: EmbeddingMethod | ClusteringMethod = Field(default_factory=lambda: make_method({}))
+    """A method's name, or a table of `name` and its parameters. By default `netmf`."""
 
-    features: Features | None = None
+    features: Annotated[Features | None, or_properties(Features)] = None
     """A list of node properties to join to the vectors, or a table with their settings."""
 
     groups: Groups | None = None
@@ -77,35 +82,46 @@ class Job(BaseModel):
     """Also cluster the vectors: a count, `true` to have one found, or a table."""
 
     property: Name = Field(default_factory=_default_property)
-    """Where the vectors go, or a clustering method's ids."""
+    """Where the vectors go, or a clustering method's ids: `JOB_embedding` or `JOB_cluster`."""
 
     write_tolerance: float = Field(default=0.1, ge=0, le=1)
     """A refresh leaves a vector that has moved less than this share of the vectors' spread."""
 
-    gate: Gate | None = Field(default_factory=Gate)
+    gate: Annotated[Gate | None, or_switch(Gate)] = Field(default_factory=Gate)
     """When a result is held back; `false` publishes every one."""
 
-    placement: Placement | None = Field(default_factory=Placement)
+    placement: Annotated[Placement | None, or_switch(Placement)] = Field(default_factory=Placement)
     """How the service gives new nodes values between runs; `false` if it should not."""
 
     schedule: str | None = None
-    timezone: str = "UTC"
+    """For the service: a cron line such as `0 3 * * *`, or an interval such as `every 15m`."""
 
-    time_limit: Duration = timedelta(hours=12)
+    timezone: str = "UTC"
+    """The schedule's, such as `Europe/Berlin`."""
+
+    time_limit: Duration = Field(default="12h", validate_default=True)
+    """The service ends a run that takes longer."""
+
     memory_limit: Annotated[ByteSize, Field(ge=100_000_000)] | None = None
-    """By default, nine tenths of the machine's or container's memory."""
+    """Such as `4GB`; by default nine tenths of the machine's or container's. A fit that would need
+    more is refused, and the service ends a run that takes more."""
 
     keep_runs: int = Field(default=100, ge=1, le=10_000)
-    keep_results: int = Field(default=3, ge=1, le=100)
+    """How many records of runs to keep, and how many of skipped slots."""
 
-    @field_validator("nodes", mode="before")
+    keep_results: int = Field(default=3, ge=1, le=100)
+    """How many published results the state folder keeps for `rollback`."""
+
+    @field_validator("nodes", mode="before", json_schema_input_type=dict[str, str | list[str]])
     @classmethod
     def _keys_as_lists(cls, nodes: Any) -> Any:
         if not isinstance(nodes, Mapping):
             raise ValueError('give each label its key property, as in { Product = "sku" }')
         return {label: [key] if isinstance(key, str) else key for label, key in nodes.items()}
 
-    @field_validator("relationships", mode="before")
+    @field_validator(
+        "relationships", mode="before", json_schema_input_type=str | list[str] | dict[str, float]
+    )
     @classmethod
     def _relationships_as_table(cls, given: Any) -> Any:
         given = [given] if isinstance(given, str) else given
@@ -120,23 +136,12 @@ class Job(BaseModel):
             return method
         return make_method(method if isinstance(method, Mapping) else str(method))
 
-    @field_validator("features", "points", mode="before")
-    @classmethod
-    def _properties_as_table(cls, given: Any) -> Any:
-        given = [given] if isinstance(given, str) else given
-        return {"properties": given} if isinstance(given, list) else given
-
-    @field_validator("clusters", mode="before")
+    @field_validator("clusters", mode="before", json_schema_input_type=bool | int | VectorClusters)
     @classmethod
     def _clusters_as_table(cls, given: Any) -> Any:
         if isinstance(given, bool):
             return {} if given else None
         return {"count": given} if isinstance(given, int) else given
-
-    @field_validator("gate", "placement", mode="before")
-    @classmethod
-    def _switch_as_table(cls, given: Any) -> Any:
-        return ({} if given else None) if isinstance(given, bool) else given
 
     @model_validator(mode="after")
     def _source_is_clear(self) -> Self:
@@ -223,6 +228,9 @@ class Job(BaseModel):
 
     def describe_method(self) -> dict[str, Any]:
         return {"name": self.method.name, **self.method.model_dump(mode="json")}
+
+    def method_name(self) -> str:
+        return f"{self.groups.signature} signature" if self.groups else self.method.name
 
     def space(self) -> str:
         """Name what the values mean. Only those of one space can be compared or aligned."""

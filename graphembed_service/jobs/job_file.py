@@ -23,8 +23,8 @@ def load_jobs(path: Path | str = DEFAULT_PATH) -> dict[str, Job]:
         document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise ConfigurationError(
-            f"Cannot read {path}: {error.strerror}. Write a job file there, or name one with "
-            "--config."
+            f"Cannot read {path}: {error.strerror}. Write one with `graphembed init`, or name "
+            "another with --config."
         ) from None
     except UnicodeError:
         raise ConfigurationError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

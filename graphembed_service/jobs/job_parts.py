@@ -1,7 +1,7 @@
 """The tables inside a job."""
 
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -19,6 +19,24 @@ Duration = Annotated[
         json_schema_input_type=str,
     ),
 ]
+
+
+def or_properties(table: Any) -> BeforeValidator:
+    """Let the names of its properties stand for a table."""
+
+    def as_table(given: Any) -> Any:
+        given = [given] if isinstance(given, str) else given
+        return {"properties": given} if isinstance(given, list) else given
+
+    return BeforeValidator(as_table, json_schema_input_type=str | list[str] | table)
+
+
+def or_switch(table: Any) -> BeforeValidator:
+    """Let `true` stand for a table's defaults, and `false` for none."""
+    return BeforeValidator(
+        lambda given: ({} if given else None) if isinstance(given, bool) else given,
+        json_schema_input_type=bool | table,
+    )
 
 
 class Features(FeatureSettings):
@@ -65,7 +83,7 @@ class Gate(Parameters):
 
 
 class Placement(Parameters):
-    poll: Duration = timedelta(seconds=2)
+    poll: Duration = Field(default="2s", validate_default=True)
     """How often the service looks for new nodes."""
 
     timestamp: Name | None = None

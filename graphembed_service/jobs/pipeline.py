@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
@@ -23,7 +23,7 @@ from graphembed_service.jobs.result import Origin, Result, Summary, load_result,
 from graphembed_service.jobs.run_report import RunReport, report_on
 from graphembed_service.jobs.state import result_path
 from graphembed_service.jobs.turns import Turn, take_turn
-from graphembed_service.store.database import Database, connect
+from graphembed_service.store.database import Database, Driver, opened
 from graphembed_service.store.ledger import read_record, update_record
 from graphembed_service.store.ownership import Survey, survey_target
 from graphembed_service.store.publish import WriteCounts
@@ -39,7 +39,7 @@ _OPERATION = {
 
 def run_job(
     job: Job,
-    database: Database | None = None,
+    database: Database | Driver | None = None,
     *,
     force: bool = False,
     dry_run: bool = False,
@@ -48,7 +48,7 @@ def run_job(
     context: Context | None = None,
     queued: str | None = None,
 ) -> RunReport:
-    """Run a job once, on the database in the NEO4J_* variables unless one is given.
+    """Run a job once, on the database in the NEO4J_* variables unless given one or a driver.
 
     `force` fits without regard to the published vectors, and writes every value. `dry_run` stops
     before the first write. `take_over` replaces values and vector indexes on the property that are
@@ -57,7 +57,7 @@ def run_job(
     """
     context = context or Context()
     with (
-        nullcontext(database) if database else connect() as database,
+        opened(database) as database,
         memory_limit(job.memory_limit),
     ):
         if accept and "held" not in read_record(database, job.targets()[0]):

@@ -34,6 +34,8 @@ from graphembed_service.store.surroundings import Edges, Neighbourhoods, Seen, a
 from graphembed_service.store.values import pull_numbers, pull_vectors
 
 BATCH = 2000
+BUSY_REST = 2
+"""While the graph changes, a scan for new nodes rests this many times as long as it took."""
 _MOST_HOPS = 8
 _STRANDED = "No path leads from it to a node that has a value."
 
@@ -50,6 +52,11 @@ class Unplaced:
 class PlacingReport:
     placed: int
     unplaced: list[Unplaced]
+
+
+def neighbourhoods(job: Job, database: Database) -> Neighbourhoods:
+    coordinates = job.points.properties if job.points else ()
+    return Neighbourhoods(database, job.projection(), job.targets(), coordinates)
 
 
 def obstacle(job: Job, state: Poll | None) -> str | None:
@@ -94,8 +101,7 @@ class Placer:
         self._left_out = set(self._learnt["left_out"].astype(str).tolist())
         self._pieces = read_pieces(database, self._targets[0], placed=False)
         self._landmarks = Landmarks(self._learnt)
-        coordinates = job.points.properties if job.points else ()
-        self.around = Neighbourhoods(database, job.projection(), self._targets, coordinates)
+        self.around = neighbourhoods(job, database)
         self.unplaced: dict[str, Unplaced] = {}
         self.placed = self._follow(state.record)
 

@@ -1,8 +1,10 @@
 """Asks a job's stored vectors and clusters about nodes, named by key."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
+
+import pandas as pd
 
 from graphembed_service.core.decoder import Decoder, edge_decoder, similarity_decoder
 from graphembed_service.core.errors import ConfigurationError
@@ -32,6 +34,9 @@ class Ranking:
     key: Any
     decoder: Decoder
     results: list[Match]
+
+    def to_pandas(self) -> pd.DataFrame:
+        return pd.DataFrame(map(astuple, self.results), columns=["label", "key", "score"])
 
 
 def similar(

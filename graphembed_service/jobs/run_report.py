@@ -78,7 +78,7 @@ def report_on(
     return RunReport(
         job=job.name,
         property=job.property,
-        method=f"{job.groups.signature} signature" if job.groups else job.method.name,
+        method=job.method_name(),
         dimensions=summary.dimensions,
         nodes=data.n_nodes,
         edges=data.n_edges if isinstance(data, Graph) else None,

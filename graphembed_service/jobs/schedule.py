@@ -77,6 +77,11 @@ class Schedule:
             f"every {self.rule}" if isinstance(self.rule, timedelta) else f"{self.rule} {self.zone}"
         )
 
+    def in_words(self) -> str:
+        if isinstance(self.rule, timedelta):
+            return f"Every {self.rule}".replace(", 0:00:00", "")
+        return f"{CronSim(self.rule, datetime.now(self.zone)).explain()}, {self.zone}"
+
     def next_after(self, moment: datetime) -> datetime:
         """Return the first slot later than the moment, in UTC."""
         if isinstance(self.rule, timedelta):

@@ -34,15 +34,19 @@ class Source:
     """A class or a list of them, by a node's origin."""
     stored: Stored | None = None
 
-    def subject(self, context: Context) -> Subject:
-        job, graph = self.stored.job if self.stored else None, self.data
-        if job and job.groups:
-            raise ConfigurationError(f"The groups of {job.name!r} have no edges to evaluate on.")
-        if isinstance(graph, Points):
-            graph = ((job and job.points) or SimilarityGraph()).build(graph, context)
+    def graph(self, context: Context) -> Graph:
+        if isinstance(self.data, Graph):
+            return self.data
+        linking = self.stored and self.stored.job.points
+        return (linking or SimilarityGraph()).build(self.data, context)
+
+    def subject(self, graph: Graph) -> Subject:
         labels = label_table(self.classes, graph.n_nodes) if self.classes else None
-        if not self.stored or not job:
+        if not self.stored:
             return Subject(graph, labels)
+        job = self.stored.job
+        if job.groups:
+            raise ConfigurationError(f"The groups of {job.name!r} have no edges to evaluate on.")
         return Subject(graph, labels, job.features, self.stored.inputs.features, list(job.nodes))
 
 

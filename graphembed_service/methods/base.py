@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from pydantic import Field, PrivateAttr
 
 from graphembed_service.core.arrays import Floats, Hashes, Integers, Keys
@@ -14,6 +15,7 @@ from graphembed_service.core.embedding import MOST_DIMENSIONS, Embedding, Fit, G
 from graphembed_service.core.errors import ConvergenceError, DataError
 from graphembed_service.core.graph import Graph
 from graphembed_service.core.memory import require_memory
+from graphembed_service.core.tables import as_frame
 from graphembed_service.methods.components import embed_components
 from graphembed_service.methods.extensions import Extension, Nystrom
 from graphembed_service.methods.features import FeatureSettings, check_joinable, join_features
@@ -32,6 +34,7 @@ class EmbeddingMethod(Parameters):
     name: ClassVar[str]
     theory: ClassVar[Theory]
     geometry: ClassVar[Geometry] = Geometry.COSINE
+    takes_pairs: ClassVar[bool] = True
     keeps_its_axes: ClassVar[bool] = False
     """If so, fits of different graphs are comparable as they are."""
     equates_twins: ClassVar[bool] = True
@@ -153,6 +156,10 @@ class EmbeddingMethod(Parameters):
             own = edge_decoder(embedding.geometry, embedding.halves)
             return softmax(own, embedding.vectors, *ends)
         return decode(chosen, *embedding.vectors[ends])
+
+    def to_pandas(self) -> pd.DataFrame:
+        """Return `embedding_`, indexed by `nodes_`."""
+        return as_frame(self.nodes_, self.embedding_)
 
     @property
     def nodes_(self) -> Keys:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from pydantic import Field, PrivateAttr
 
 from graphembed_service.core.arrays import Floats, Integers, Keys
@@ -14,6 +15,7 @@ from graphembed_service.core.embedding import Theory
 from graphembed_service.core.errors import DataError
 from graphembed_service.core.graph import Graph
 from graphembed_service.core.points import Points
+from graphembed_service.core.tables import as_frame
 from graphembed_service.methods.laplacians import count_sizeable, find_components
 from graphembed_service.methods.parameters import Parameters, log_notes
 from graphembed_service.methods.point_inputs import as_points_or_graph
@@ -83,6 +85,10 @@ class ClusteringMethod(Parameters):
     def fit_predict(self, data: Any, y: None = None, *, points: bool | None = None) -> Integers:
         """Fit, and return `labels_`."""
         return self.fit(data, points=points).labels_
+
+    def to_pandas(self) -> pd.DataFrame:
+        """Return `labels_`, indexed by `nodes_`."""
+        return as_frame(self.nodes_, self.labels_)
 
     @property
     def nodes_(self) -> Keys:

@@ -52,6 +52,7 @@ class KernelPCA(KernelChoice, EmbeddingMethod):
         loss="share of the kernel's variance that the coordinates leave out",
     )
     geometry: ClassVar = Geometry.EUCLIDEAN
+    takes_pairs: ClassVar = False
 
     _points: Points | None = PrivateAttr(default=None)
 

@@ -3,8 +3,9 @@
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 from scipy.sparse import csr_array, diags_array
+from scipy.spatial import KDTree
 
 from graphembed_service.core.arrays import Floats, Integers
 from graphembed_service.core.context import Context
@@ -12,7 +13,7 @@ from graphembed_service.core.graph import Graph, entry_rows
 from graphembed_service.core.memory import require_memory
 from graphembed_service.core.points import Points
 from graphembed_service.core.weights import LEAST_WEIGHT
-from graphembed_service.methods.kernels import KernelSettings
+from graphembed_service.methods.kernels import KernelSettings, rescale
 from graphembed_service.methods.parameters import log_notes
 from graphembed_service.methods.point_inputs import as_points
 from graphembed_service.numerics.blocks import map_rows
@@ -106,6 +107,8 @@ class SimilarityGraph(SimilaritySettings):
            [0., 0., 0.]])
     """
 
+    _fitted: Points | None = PrivateAttr(default=None)
+
     def build(self, points: Points, context: Context, *, loops: bool = False) -> Graph:
         """Return an undirected graph on all the points; with `loops`, each is similar to itself.
 
@@ -137,9 +140,35 @@ class SimilarityGraph(SimilaritySettings):
     def fit_transform(self, points: Any, y: None = None) -> csr_array:
         """Return the similarities among the rows of an array or a pandas table, in their order."""
         context = Context()
-        graph = self.build(as_points(points), context)
+        graph = self.build(read := as_points(points), context)
         log_notes(context)
+        self._fitted = read
         return graph.subgraph(np.argsort(graph.origins)).adjacency
+
+    def fit(self, points: Any, y: None = None) -> Self:
+        self._fitted = as_points(points)
+        return self
+
+    def transform(self, points: Any) -> csr_array:
+        """Return a row for each of these points, with its similarities to the fitted ones."""
+        if (fitted := self._fitted) is None:
+            raise ValueError("This SimilarityGraph is not fitted yet. Call fit first.")
+        scale = self.column_scale(DistinctRows.of(fitted.values), self.kernel, Context())
+        old, new = (
+            rescale(each.values[np.argsort(each.origins)], scale, self.kernel == "cosine")
+            for each in (fitted, as_points(points))
+        )
+        if self.radius is not None:
+            near = KDTree(new).sparse_distance_matrix(
+                KDTree(old), self.radius, output_type="ndarray"
+            )
+            return csr_array((np.ones(len(near)), (near["i"], near["j"])), (len(new), len(old)))
+        distances, others = nearest(old, new, min(self.neighbours, len(old)), Context())
+        if self._tunes_itself:
+            widths = distances.mean(axis=1, keepdims=True)
+            return by_row(tuned_weights(distances, widths, widths), others, len(old))
+        weights = self._weigh(new[:, None], old[others])
+        return by_row(np.where(weights >= LEAST_WEIGHT, weights, 0), others, len(old))
 
 
 def tuned_weights(distances: Floats, widths: Floats, other_widths: Floats) -> Floats:

@@ -11,12 +11,13 @@ from graphembed_service.core.context import Context
 from graphembed_service.core.memory import require_memory
 from graphembed_service.numerics.blocks import row_norms
 from graphembed_service.numerics.openmp import map_without_openmp
-from graphembed_service.numerics.threads import THREADS, parallel_map, slices
+from graphembed_service.numerics.threads import THREADS, parallel_map, single_threaded_blas, slices
 
 # A tree prunes little until it holds about this many points for each corner of a cube.
 _POINTS_PER_CORNER = 32
 _QUERIES_PER_PIECE = 2048
 _BYTES_PER_PAIR = 100
+_RUN = 128
 
 Found = tuple[Floats, Integers]
 
@@ -69,3 +70,25 @@ def _scan(reference: Floats, queries: Floats, count: int) -> Callable[[list[slic
         return np.take_along_axis(distances, order, 1), np.take_along_axis(found, order, 1)
 
     return lambda pieces: map_without_openmp(search, pieces)
+
+
+def highest_products(left: Floats, right: Floats, count: int, context: Context) -> Integers:
+    """Return for each left row the other rows of `right` with the highest products, falling."""
+
+    def best(rows: slice) -> Integers:
+        scores = left[rows] @ right.T
+        np.fill_diagonal(scores[:, rows], -np.inf)
+        # The best entries lie in the runs with the best maxima, and a maximum is quick to find.
+        starts = np.arange(0, len(right), _RUN)
+        runs = np.argsort(-np.maximum.reduceat(scores, starts, axis=1), axis=1)[:, :count]
+        columns = (starts[runs][:, :, None] + np.arange(_RUN)).reshape(len(runs), -1)
+        found = np.take_along_axis(scores, np.minimum(columns, len(right) - 1), axis=1)
+        found[columns >= len(right)] = -np.inf
+        return np.take_along_axis(columns, np.argsort(-found, axis=1)[:, :count], axis=1)
+
+    pieces, found = slices(len(left), _RUN), []
+    with single_threaded_blas():
+        for batch in slices(len(pieces), 8 * THREADS):
+            found += parallel_map(best, pieces[batch])
+            context.progress(batch.stop, len(pieces))
+    return np.vstack(found)

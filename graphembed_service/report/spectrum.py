@@ -17,7 +17,7 @@ def check_plot_path(path: Path) -> None:
         raise ConfigurationError(f"Cannot tell a format from {path}. End it in .png, .svg or .pdf.")
 
 
-def plot_spectrum(spectrum: Spectrum, path: Path) -> None:
+def spectrum_figure(spectrum: Spectrum) -> Figure:
     figure = Figure(figsize=(7, 5), layout="constrained")
     values, gaps = figure.subplots(2, sharex=True, height_ratios=[2, 1])
     ranks = np.arange(1, len(spectrum.eigenvalues) + 1)
@@ -32,7 +32,11 @@ def plot_spectrum(spectrum: Spectrum, path: Path) -> None:
     if spectrum.clusters < len(ranks):
         for axes in (values, gaps):
             axes.axvline(spectrum.clusters + 0.5, color="grey", linestyle="--", zorder=0)
+    return figure
+
+
+def plot_spectrum(spectrum: Spectrum, path: Path) -> None:
     try:
-        figure.savefig(path, dpi=150)
+        spectrum_figure(spectrum).savefig(path, dpi=150)
     except OSError as error:
         raise ConfigurationError(f"Cannot write {path}: {error.strerror}. Name another.") from None

@@ -8,7 +8,7 @@ from time import monotonic
 from graphembed_service.core.errors import GraphEmbedError
 from graphembed_service.jobs.job import Job
 from graphembed_service.jobs.job_parts import Placement
-from graphembed_service.jobs.placer import BATCH, Placer, obstacle
+from graphembed_service.jobs.placer import BATCH, BUSY_REST, Placer, obstacle
 from graphembed_service.jobs.turns import describe_failure
 from graphembed_service.service.logs import log
 from graphembed_service.store.database import Database, UnreachableError
@@ -16,8 +16,7 @@ from graphembed_service.store.placed import OvertakenError, Poll, poll
 from graphembed_service.store.runs import Runs
 from graphembed_service.store.surroundings import NEWEST
 
-# A chore rests this many times as long as it took: after a change of the counts, and without one.
-BUSY_REST, _IDLE_REST = 2, 200
+_IDLE_REST = 200
 _IDLE_SECONDS, _SETTLED_SECONDS = 3, 60
 _FEWEST_FOR_A_RUN, _LATEST, _EXAMPLES = 50, 500, 5
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
 from typing import Any, Self, TypeVar
 
@@ -16,6 +16,7 @@ from graphembed_service.store.statements import Cypher, statement
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Driver = neo4j.Driver
 Transaction = neo4j.ManagedTransaction
 
 OLDEST_SERVER = (5, 26)
@@ -147,6 +148,13 @@ def connect(
         except ValueError as error:  # How the driver reports a name that does not resolve.
             raise UnreachableError(f"{one_line(error)}. Check NEO4J_URI.") from None
         yield database
+
+
+def opened(given: Database | Driver | None) -> AbstractContextManager[Database]:
+    """Open the database in the NEO4J_* variables, unless the caller has brought one or a driver."""
+    if given is None:
+        return connect()
+    return nullcontext(given if isinstance(given, Database) else Database(given))
 
 
 def concurrently(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

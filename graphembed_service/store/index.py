@@ -9,7 +9,7 @@ from graphembed_service.core.embedding import Geometry
 from graphembed_service.core.errors import DatabaseError
 from graphembed_service.store.database import Database
 from graphembed_service.store.ledger import Target
-from graphembed_service.store.statements import quote, statement
+from graphembed_service.store.statements import Cypher, quote, statement
 
 # Twice the server's links cost no more time to build, and find more.
 LINKS, BUILD_CANDIDATES = 32, 100
@@ -63,6 +63,17 @@ def index_settings(dimensions: int, geometry: Geometry) -> dict[str, Any]:
         "vector.hnsw.m": LINKS,
         "vector.hnsw.ef_construction": BUILD_CANDIDATES,
     }
+
+
+def missing_index(database: Database, label: str, properties: tuple[str, ...]) -> Cypher | None:
+    """Return the statement that creates a range index, unless there is one."""
+    for index in list_indexes(database).values():
+        if (index.type, index.labels) == ("RANGE", [label]) and {*(index.properties or ())} == {
+            *properties
+        }:
+            return None
+    listed = Cypher(", ".join(f"n.{quote(name)}" for name in properties))
+    return statement("index/advise", label=quote(label), properties=listed)
 
 
 def drop_index(database: Database, name: str) -> None:

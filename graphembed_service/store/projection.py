@@ -1,7 +1,7 @@
 """Which part of the database a job reads."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -28,7 +28,8 @@ class NodeSet:
 
     def slots(self, name: str) -> dict[str, Cypher]:
         """Return what a statement needs to find a node `n` and read one of its properties."""
-        return {"label": quote(self.label), "key": self.key_of("n"), "property": quote(name)}
+        slots = {"label": quote(self.label), "key": self.key_of("n"), "property": quote(name)}
+        return slots | {"has_key": has_all(self.key)}
 
     @property
     def condition(self) -> Cypher:
@@ -81,12 +82,20 @@ class Pattern:
     @property
     def is_symmetric(self) -> bool:
         """Whether it reads the same backwards, so that it matches each path from both ends."""
-        mirrored = tuple(-direction for direction in reversed(self.directions))
-        return (self.labels, self.types, self.directions) == (
-            self.labels[::-1],
-            self.types[::-1],
-            mirrored,
+        return self == self.reversed()
+
+    def reversed(self) -> Self:
+        mirrored = tuple(-direction for direction in self.directions[::-1])
+        return type(self)(self.labels[::-1], self.types[::-1], mirrored, self.factor)
+
+    def __str__(self) -> str:
+        """Return the text that `parse` reads."""
+        nodes = [f"(:{_shortest(label)})" if label else "()" for label in self.labels]
+        hops = (
+            f"{'<' * (direction < 0)}-[:{_shortest(kind)}]-{'>' * (direction > 0)}{node}"
+            for kind, direction, node in zip(self.types, self.directions, nodes[1:], strict=True)
         )
+        return nodes[0] + "".join(hops)
 
     def to_cypher(self, *, avoid_hubs: bool = False) -> Cypher:
         text = f"(source{self.label_at(0)})"
@@ -124,6 +133,15 @@ class Projection:
     def factor_of(self, pattern: Pattern) -> float:
         # Undirected, the two readings of a symmetric path are one edge.
         return pattern.factor / (2 if pattern.is_symmetric and not self.directed else 1)
+
+
+def has_all(names: Iterable[str]) -> Cypher:
+    """Return the condition that `n` has these properties."""
+    return Cypher(" AND ".join(f"n.{quote(name)} IS NOT NULL" for name in names))
+
+
+def _shortest(name: str) -> str:
+    return name if re.fullmatch(r"\w+", name) else f"`{name.replace('`', '``')}`"
 
 
 def _unquote(name: str) -> str:

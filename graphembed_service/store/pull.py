@@ -25,10 +25,19 @@ class Pulled:
     """Nodes left out by `max_degree`."""
 
 
+def names_in_use(database: Database) -> tuple[list[str], list[str]]:
+    """Return the user's labels and relationship types."""
+    ((labels, types),) = database.read(statement("schema/names"))
+    return [label for label in labels if not label.startswith("_GraphEmbed")], types
+
+
+def relationship_properties(database: Database, kind: str) -> list[str]:
+    return database.read(statement("schema/relationship_properties", type=quote(kind)))[0][0]
+
+
 def check_names(database: Database, labels: list[str], types: list[str]) -> None:
     """Refuse a label or type that is not in use, which Cypher would match to nothing in silence."""
-    ((known_labels, known_types),) = database.read(statement("schema/names"))
-    known_labels = [label for label in known_labels if not label.startswith("_GraphEmbed")]
+    known_labels, known_types = names_in_use(database)
     for kind, names, known in (
         ("node has the label", labels, known_labels),
         ("relationship has the type", types, known_types),
@@ -105,10 +114,8 @@ def join_chunks(nodes: NodeTable, chunks: list[tuple[Chunk, float]]) -> EdgeList
 def _no_weights(database: Database, projection: Projection) -> ConfigurationError:
     if not projection.weight:
         return ConfigurationError("The query's weight is null in every row. Check its spelling.")
-    known: set[str] = set()
-    for kind in {kind for pattern in projection.patterns for kind in pattern.types}:
-        ((names,),) = database.read(statement("schema/relationship_properties", type=quote(kind)))
-        known.update(names)
+    kinds = {kind for pattern in projection.patterns for kind in pattern.types}
+    known = {name for kind in kinds for name in relationship_properties(database, kind)}
     return ConfigurationError(
         f"No relationship has the weight {projection.weight!r}. {suggest(projection.weight, known)}"
     )

@@ -13,7 +13,7 @@ from graphembed_service.store.database import Database
 from graphembed_service.store.edges import as_chunk, pattern_slots, query_slots
 from graphembed_service.store.ledger import Mark, Target
 from graphembed_service.store.nodes import NodeTable, hashable
-from graphembed_service.store.projection import NodeSet, Projection
+from graphembed_service.store.projection import NodeSet, Projection, has_all
 from graphembed_service.store.pull import join_chunks
 from graphembed_service.store.statements import Cypher, quote, statement
 
@@ -87,12 +87,17 @@ class Neighbourhoods:
     coordinates: Sequence[str] = ()
     """The properties that a node needs, in a job on points."""
 
-    def waiting(self, timestamp: str | None = None) -> list[str]:
-        """Return nodes that lack a value and may get one: all, or the newest by a timestamp."""
+    def waiting(self, timestamp: str | None = None, *, only_scan: bool = False) -> list[str]:
+        """Return nodes that lack a value and may get one: all, or the newest by a timestamp.
+
+        `only_scan` reads as much as on a day when none waits, and so finds none.
+        """
         found: list[str] = []
         for nodes in self.projection.nodes:
             slots = nodes.slots(self.targets[0].property) | {"condition": nodes.condition}
             slots |= {"is_ready": self._is_ready(nodes), "timestamp": quote(timestamp or "")}
+            if only_scan:
+                slots["condition"] = Cypher(f"n.{slots['property']} = elementId(n)")
             query = statement("place/waiting_newest" if timestamp else "place/waiting", **slots)
             found += self._read(query, _most=NEWEST if timestamp else _MOST_WAITING)[0]
         return found
@@ -104,7 +109,7 @@ class Neighbourhoods:
         for nodes in self.projection.nodes:
             if rest := [node for node in ids if node not in found]:
                 slots = nodes.slots("") | {"condition": nodes.condition, "marks": marks}
-                query = statement("place/nodes", **slots, has_key=_has_all(nodes.key))
+                query = statement("place/nodes", **slots)
                 for node, key, *more in self._read(query, _ids=rest)[0]:
                     found[node] = Seen(nodes.label, hashable(key), *more)
         return found
@@ -157,7 +162,7 @@ class Neighbourhoods:
         return Cypher("\nUNION ALL\n".join(readings))
 
     def _is_ready(self, nodes: NodeSet) -> Cypher:
-        tests = [_has_all([*nodes.key, *self.coordinates])]
+        tests = [has_all([*nodes.key, *self.coordinates])]
         if not self.coordinates:
             edge = self._adjacent("n") if self.projection.patterns else "(n)--()"
             tests.append(Cypher(f"EXISTS {{ {edge} }}"))
@@ -166,7 +171,3 @@ class Neighbourhoods:
     def _read(self, query: Cypher, **values: Any) -> Any:
         values["_max_degree"] = self.projection.max_degree
         return self.database.read(query, **self.projection.parameters, **values)[0]
-
-
-def _has_all(names: Sequence[str]) -> Cypher:
-    return Cypher(" AND ".join(f"n.{quote(name)} IS NOT NULL" for name in names))

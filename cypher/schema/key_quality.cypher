@@ -1,0 +1,3 @@
+// How many different keys the nodes of a label have.
+MATCH (n:{{label}}) WHERE {{has_key}}
+RETURN count(DISTINCT {{key}})
