@@ -84,6 +84,7 @@ def test_clone_keeps_the_parameters_and_not_the_fit(kind):
         copy.set_params(sead=1)
 
 
+@pytest.mark.filterwarnings("ignore:The default returned .id. field")
 def test_callers_driver_runs_a_job_whose_index_graphrag_reads(db):
     with warnings.catch_warnings(action="ignore"):
         from neo4j_graphrag.retrievers import VectorRetriever

@@ -20,10 +20,15 @@ ORDERS = """
 UNWIND range(0, 19) AS p CREATE (:Product {{sku: 'p' + p, shelf: p % 2}})-[:IN]->(:Brand {{n: p}})
 WITH count(*) AS done UNWIND range(0, 29) AS c CREATE (customer:Customer {{email: 'c' + c}})
 WITH c, customer UNWIND range(0, 1) AS o CREATE {owning}
-WITH c, o, order UNWIND range(0, 2) AS line MATCH (p:Product {{sku: 'p' + (c + 7 * o + 3 * line) % 20}})
+WITH c, o, order UNWIND range(0, 2) AS line
+MATCH (p:Product {{sku: 'p' + (c + 7 * o + 3 * line) % 20}})
 CREATE {holding}
 """
-JOB = '[jobs.a]\nnodes = { N = "k" }\nrelationships = ["R"]\nmethod = { name = "fastrp", dimensions = 4 }\n'
+JOB = """[jobs.a]
+nodes = { N = "k" }
+relationships = ["R"]
+method = { name = "fastrp", dimensions = 4 }
+"""
 
 
 def init(cli):
@@ -104,7 +109,8 @@ def test_method_suits_the_shape(db, cli, edges, method, relationship):
 
 def test_odd_names_a_composite_key_a_bad_weight_and_a_taken_property_still_run(db, cli):
     db(
-        'UNWIND range(0, 19) AS k CREATE (:`My "la``bel\n`:Extra {`a b`: k % 5, c: k / 5, my_la_bel_embedding: 1}) '
+        'UNWIND range(0, 19) AS k CREATE (:`My "la``bel\n`:Extra '
+        "{`a b`: k % 5, c: k / 5, my_la_bel_embedding: 1}) "
         "WITH count(*) AS done MATCH (a:Extra), (b:Extra) WHERE a.c = b.c AND a <> b "
         "CREATE (a)-[:`odd]\n[jobs.x` {weight: -1, rating: 2}]->(b)"
     )

@@ -156,6 +156,7 @@ def test_placer_that_a_run_or_a_replica_overtook_writes_nothing(db):
     with pytest.raises(OvertakenError):
         second.place(second.around.waiting())
     assert "b" not in db.values()
+    third.catch_up(poll(db.database, job().targets()[0], job().projection()).record)
     db.run()
     db.add([("c", 3)])
     with pytest.raises(OvertakenError):

@@ -4,8 +4,4 @@ CALL db.index.vector.queryNodes({{index}}, {{count}}, {{probe}}) YIELD node AS o
 WHERE {{condition}}
 RETURN other
 UNION
-MATCH (record:_GraphEmbedOutput) WHERE {{index}} IN record.indexes
-UNWIND record.longest AS id
-MATCH (other) WHERE elementId(other) = id
-WITH other WHERE other:{{label}} AND {{condition}}
-RETURN other
+{{shortlist}}

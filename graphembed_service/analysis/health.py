@@ -38,7 +38,7 @@ def measure_health(
     members, indptr = np.flatnonzero(main), graph.adjacency.indptr
 
     def distances(first: Integers, second: Integers, across: bool = False) -> Floats:
-        a, b = values[first], values[second]
+        a, b = values[first].astype(np.float64), values[second].astype(np.float64)
         if geometry is None:
             return 1.0 * (a != b)
         if geometry is Geometry.HYPERBOLIC:
@@ -46,7 +46,6 @@ def measure_health(
         if across:
             half = a.shape[1] // 2
             a, b = a[:, :half], b[:, half : 2 * half]
-        a, b = a.astype(np.float64), b.astype(np.float64)
         return row_norms(a - b if geometry is Geometry.EUCLIDEAN else unit_rows(a) - unit_rows(b))
 
     strangers = random.choice(members, (2, _PAIRS))

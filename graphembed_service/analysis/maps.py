@@ -32,7 +32,7 @@ def nearest_rows(vectors: Floats, geometry: Geometry, context: Context) -> tuple
 def flat_map(vectors: Floats, geometry: Geometry, nearest: Integers, context: Context) -> Floats:
     """Return a point for each row within [-1, 1]², near those of its nearest."""
     if geometry is Geometry.EUCLIDEAN and vectors.shape[1] == 2:
-        points = vectors.astype(np.float64)
+        points: Floats = vectors.astype(np.float64)
     else:
         rows = vectors if geometry is Geometry.EUCLIDEAN else unit_rows(vectors)
         rows = np.pad(rows - rows.mean(axis=0), ((0, 0), (0, 1)))

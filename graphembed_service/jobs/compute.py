@@ -112,7 +112,12 @@ def _aligned(
         # Of pieces that merge, the largest stays; of one that splits, the largest part.
         if (anchors := carry_ids(pieces, before, 0)[0] == before).any():
             vectors = align(embedding, old.vectors[rows], anchors, pieces)
-            return replace(embedding, vectors=vectors), old.frame
+            embedding = replace(embedding, vectors=vectors)
+            # Near the rim, points that have all turned a little are far from all the old ones.
+            if method.geometry is not Geometry.HYPERBOLIC or (
+                (median_move(vectors, old.vectors[rows], method.geometry) or 0) < 1
+            ):
+                return embedding, old.frame
     return embedding, inputs.fingerprint
 
 

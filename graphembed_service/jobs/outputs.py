@@ -17,7 +17,7 @@ from graphembed_service.store.ledger import CLUSTER_SPACE
 from graphembed_service.store.nodes import NodeTable
 from graphembed_service.store.ownership import Survey
 from graphembed_service.store.publish import Space, WriteCounts, publish
-from graphembed_service.store.rankings import INNER_PRODUCT_CANDIDATES
+from graphembed_service.store.rankings import INNER_PRODUCT_CANDIDATES, INNERMOST_CANDIDATES
 from graphembed_service.store.relationships import replace_relationships
 
 
@@ -78,22 +78,25 @@ def write_result(
 
 def _vector_space(summary: Summary, nodes: NodeTable, vectors: Floats) -> Space:
     length, geometry = vectors.shape[1], Geometry(summary.geometry or "")
-    by_product = summary.halves or geometry is Geometry.INNER_PRODUCT
     details = {
         "geometry": geometry.value,
         "dimensions": length,
         "halves": summary.halves,
-        "longest": _longest(nodes, vectors, summary.halves) if by_product else None,
+        "shortlist": _shortlist(nodes, vectors, geometry, summary.halves),
     }
     return Space(summary.space, summary.frame, index_settings(length, geometry), details)
 
 
-def _longest(nodes: NodeTable, vectors: Floats, halves: bool) -> list[str]:
-    """Return the ids of each label's longest vectors, which a search by angle would miss."""
-    targets = vectors[:, vectors.shape[1] // 2 :] if halves else vectors
-    nodes = nodes.take(np.argsort(-row_norms(targets), kind="stable"))
-    return [
-        node
-        for label in sorted(set(nodes.labels))
-        for node in nodes.ids[nodes.labels == label][:INNER_PRODUCT_CANDIDATES]
-    ]
+def _shortlist(nodes: NodeTable, vectors: Floats, geometry: Geometry, halves: bool) -> list[str]:
+    """Return the ids of each label's vectors that a search of the index would miss: by inner
+    product the longest, and in the ball the innermost."""
+    if geometry is Geometry.HYPERBOLIC:
+        ranks, count = row_norms(vectors), INNERMOST_CANDIDATES
+    elif halves or geometry is Geometry.INNER_PRODUCT:
+        targets = vectors[:, vectors.shape[1] // 2 :] if halves else vectors
+        ranks, count = -row_norms(targets), INNER_PRODUCT_CANDIDATES
+    else:
+        return []
+    nodes = nodes.take(np.argsort(ranks, kind="stable"))
+    labels = sorted(set(nodes.labels))
+    return [node for label in labels for node in nodes.ids[nodes.labels == label][:count]]

@@ -192,7 +192,9 @@ class _Run:
         job, counts = self.job, WriteCounts(unchanged=record["count"])
         indexes = dict(zip(record["labels"], record["indexes"], strict=True))
         report = report_on(job, inputs, Summary.parse(record["summary"]), indexes, self.context)
-        written = Written(job.vector_target() and counts, job.cluster_target() and counts)
+        written = Written(
+            counts if job.vector_target() else None, counts if job.cluster_target() else None
+        )
         return replace(report, drift=None, unchanged=True, **vars(written))
 
 

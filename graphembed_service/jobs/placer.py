@@ -200,7 +200,7 @@ class Placer:
         nodes = nodes.take(graph.origins)
         is_new = np.array([node in new for node in nodes.ids])
         found, pieces = self._solve(graph, nodes, seen, is_new, whole)
-        for row in np.flatnonzero(is_new & ~found[0][1]):
+        for row in np.flatnonzero(is_new & ~found[0][1]).tolist():
             node = nodes.ids[row]
             self.unplaced[node] = Unplaced(graph.describe(row), _STRANDED, prints[node])
         return self._write(nodes, seen, found, pieces, prints)
@@ -219,7 +219,7 @@ class Placer:
             whole |= more
         if most:
             graph = edges.among(nodes := as_table(seen), directed=False)
-            for row in np.flatnonzero(graph.neighbour_counts() > most):
+            for row in np.flatnonzero(graph.neighbour_counts() > most).tolist():
                 if (node := nodes.ids[graph.origins[row]]) in new:
                     self.unplaced[node] = Unplaced(graph.describe(row), "It is above max_degree.")
                     self._left_out.add(node)

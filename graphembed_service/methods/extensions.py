@@ -4,6 +4,7 @@ Each formula learns a small array from the published vectors of the largest piec
 whatever axes alignment has left them, and needs no other trace of the fit.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
@@ -155,20 +156,23 @@ class Offshoot:
     The centroid is where the node's own pairs pull it. All other nodes push it out and aside.
     """
 
+    is_hierarchy: Callable[[Graph], bool]
+
     def learn(self, graph: Graph, vectors: Floats, in_main: Mask) -> Floats:
         counts = graph.neighbour_counts()
         is_leaf = (counts <= np.median(counts)) & (graph.degrees > 0)
         ties, points = _examples(graph, vectors, is_leaf if is_leaf.any() else in_main, in_main)
         centres = _centroids(ties.vectors, self._pull(ties))
         climbs = PolarPoints.from_ball(points).radii - PolarPoints.from_ball(centres).radii
-        return np.median([climbs, hyperbolic_distances(points, centres)], axis=1)
+        steps = np.median([climbs, hyperbolic_distances(points, centres)], axis=1)
+        return np.append(steps, self.is_hierarchy(graph))
 
     def extend(self, ties: Ties, learnt: Floats) -> Floats:
         start = PolarPoints.from_ball(_centroids(ties.vectors, self._pull(ties)))
-        climb, step = learnt
+        climb, step, is_hierarchy = learnt
         # A node that has children is an inner one, or without parents a root.
         has_parent, has_child = (ties.sides[at].count_nonzero(axis=1) > 0 for at in (0, -1))
-        is_inner = has_child & (len(ties.sides) > 1)
+        is_inner = has_child & bool(is_hierarchy)
         climbs = np.where(is_inner, np.where(has_parent, 0, -abs(climb)), climb)
         radii = np.clip(start.radii + climbs, SMALLEST_RADIUS, LARGEST_RADIUS)
         spare = np.maximum(np.cosh(step) - np.cosh(radii - start.radii), 0.01) * ~is_inner

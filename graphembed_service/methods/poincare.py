@@ -1,12 +1,14 @@
 """Poincaré embeddings."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from graphembed_service.core.arrays import Integers
+from graphembed_service.core.arrays import Floats, Integers, Mask
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import MOST_DIMENSIONS, Fit, Geometry, Theory
 from graphembed_service.core.graph import Graph
@@ -34,7 +36,9 @@ _BURN_IN, _COOLING = 0.1, 0.7
 # A cost grows only with the log of a pair's rank, so descent would give up on a node's second
 # parent. The worst pairs therefore get more weight, which fades out over the last epochs.
 _EMPHASIS, _FADING = 0.6, 0.4
-_RESUMED_SHARE, _RESUMED_PACE = 3, 1.0
+_RESUMED_SHARE, _SEARCHES = 3, 5
+# In nats: of a node's worst pair, and of the mean over all pairs.
+_WORTH_A_MOVE, _PRICE_OF_STAYING = 3, 0.25
 
 
 class Poincare(EmbeddingMethod):
@@ -78,7 +82,7 @@ class Poincare(EmbeddingMethod):
         return True
 
     def extension(self) -> Extension:
-        return Offshoot()
+        return Offshoot(lambda graph: self._is_hierarchy(graph, Context()))
 
     def pieces(self, graph: Graph) -> Integers:
         return np.zeros(graph.n_nodes, np.int64)
@@ -106,14 +110,14 @@ class Poincare(EmbeddingMethod):
         points = tree_layout(
             parents, graph.hashes, self.dimensions, self.seed, ancestors_near=hierarchy
         )
-        epochs, pace = self.epochs, 1.0
-        if last := graph.last_solution(self.dimensions):
-            points = graft(points, parents, *last)
-            epochs, pace = -(-epochs // _RESUMED_SHARE), _RESUMED_PACE
         softmax = SoftmaxLoss(
             pairs, graph.undirected().adjacency, negatives, graph.hashes, self.seed
         )
-        loss = _train(points, softmax, epochs, pace, context)
+        if last := graph.last_solution(self.dimensions):
+            epochs = -(-self.epochs // _RESUMED_SHARE)
+            points, loss = _resume(partial(graft, points, parents), *last, softmax, epochs, context)
+        else:
+            loss = _train(points, softmax, epochs := self.epochs, context)
         stopped = f"finished {epochs:,} epochs on {pairs.nnz:,} pairs"
         return Fit(points.to_ball()[np.argsort(order)], loss, stopped)
 
@@ -140,17 +144,47 @@ class Poincare(EmbeddingMethod):
 
 
 def _train(
-    points: PolarPoints, softmax: SoftmaxLoss, epochs: int, pace: float, context: Context
+    points: PolarPoints,
+    softmax: SoftmaxLoss,
+    epochs: int,
+    context: Context,
+    fixed: Mask | None = None,
 ) -> float:
-    """Move the points, and return their final loss."""
+    """Move the points that are not fixed, and return the final loss."""
     descent = Descent(points)
     for epoch in range(epochs):
         done = (epoch + 0.5) / epochs
         emphasis = _EMPHASIS * min(1, (1 - done) / _FADING)
-        rate = pace * min(done / _BURN_IN, 1, (1 - done) / _COOLING)
-        descent.step(softmax.evaluate(points, emphasis)[1], rate)
+        rate = min(done / _BURN_IN, 1, (1 - done) / _COOLING)
+        gradient = softmax.evaluate(points, emphasis)[1]
+        if fixed is not None:
+            gradient.stiffness[fixed] = 0
+        descent.step(gradient, rate)
         context.progress(epoch + 1, epochs)
     return softmax.evaluate(points)[0]
+
+
+def _resume(
+    start: Callable[[Floats, Mask], PolarPoints],
+    last: Floats,
+    known: Mask,
+    softmax: SoftmaxLoss,
+    epochs: int,
+    context: Context,
+) -> tuple[PolarPoints, float]:
+    """Move only the nodes that gain by it, unless moving all is clearly better.
+
+    Near the rim the slightest turn is a long way, so training all would rewrite every vector.
+    """
+    free = start(last, known)
+    for _ in range(_SEARCHES):
+        softmax.evaluate(free)
+    before = softmax.costs.copy()
+    free_loss = _train(free, softmax, epochs, context)
+    fixed = known & (before < softmax.costs + _WORTH_A_MOVE)
+    points = start(last, fixed)
+    loss = _train(points, softmax, epochs, context, fixed)
+    return (points, loss) if loss < free_loss + _PRICE_OF_STAYING else (free, free_loss)
 
 
 def _close(edges: csr_array, context: Context) -> csr_array:

@@ -42,7 +42,8 @@ class Gradient:
     angular: Floats
     """Its part along the direction itself has no meaning."""
     stiffness: Floats
-    """A radial and an angular column: about how fast each derivative changes with its point."""
+    """A radial and an angular column: about how fast each derivative changes with its point.
+    A point with none is not moved."""
 
 
 def pull_gradient(

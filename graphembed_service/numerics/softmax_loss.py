@@ -25,6 +25,8 @@ class SoftmaxLoss:
         self._slots = Slots(pairs, links, negatives, hashes, seed)
         self._weights = pairs.data / pairs.data.sum()
         self._values = np.zeros(len(self._slots.others))
+        self.costs = np.zeros(pairs.shape[0])
+        """The highest cost among each node's pairs, in the last evaluation."""
 
     def evaluate(self, points: PolarPoints, emphasis: float = 0.0) -> tuple[float, Gradient]:
         """Return the loss and its gradient, by a new draw of non-neighbours.
@@ -37,7 +39,7 @@ class SoftmaxLoss:
         def weigh(rows: slice) -> float:
             return _nearness_to_pulls(
                 slots.bounds, self._values, self._weights, slots.n_rivals, slots.n_samples,
-                emphasis, rows.start, rows.stop,
+                emphasis, rows.start, rows.stop, self.costs,
             )  # fmt: skip
 
         loss = sum(parallel_map(weigh, slots.pieces))
@@ -54,6 +56,7 @@ def _nearness_to_pulls(
     emphasis: float,
     start: int,
     stop: int,
+    costs: Floats,
 ) -> float:
     """Replace each slot's exp -d by the loss's derivative by cosh d, and return the rows' loss."""
     stands_for = (len(bounds) - 1) / n_samples
@@ -61,13 +64,14 @@ def _nearness_to_pulls(
     for u in range(start, stop):
         first, last = bounds[u], bounds[u + 1]
         first_rival, first_sample = last - n_samples - n_rivals, last - n_samples
-        crowd = push = 0.0
+        crowd = push = costs[u] = 0.0
         for slot in range(first_rival, last):
             crowd += values[slot] * (1 if slot < first_sample else stands_for)
         for slot in range(first, first_rival):
             near, weight = values[slot], weights[slot - u * (n_rivals + n_samples)]
             cost = np.log(1 + crowd / near)
             loss += weight * cost
+            costs[u] = max(costs[u], cost)
             share = weight * np.exp(emphasis * cost) / (crowd + near)
             values[slot] = share * crowd * _cosech(near)
             push += share

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from graphembed_service.core.arrays import Floats
+from graphembed_service.core.arrays import Floats, Mask
 
 
 def scale(
-    matrix: csr_array, rows: Floats | None = None, columns: Floats | None = None
+    matrix: csr_array, rows: Floats | None = None, columns: Floats | Mask | None = None
 ) -> csr_array:
     """Return diag(rows) M diag(columns), sharing M's structure."""
     data = matrix.data

@@ -11,6 +11,7 @@ from graphembed_service.store.statements import Cypher, literal, quote, statemen
 LEAST_CANDIDATES = 100
 # Inner products are ranked unlike the cosines that find them, so they need a wider net.
 INNER_PRODUCT_CANDIDATES = 500
+INNERMOST_CANDIDATES = 1000
 
 _CANDIDATES = {
     Decoder.INNER_PRODUCT: ("inner_product", INNER_PRODUCT_CANDIDATES),
@@ -40,11 +41,12 @@ class Comparison:
         source, least = _CANDIDATES.get(self.decoder, ("index", LEAST_CANDIDATES))
         wanted = f"{breadth} * $top"
         swapped = self.decoder is Decoder.SOURCE_TARGET
+        label, index = quote(self.others.label), literal(self.index())
+        slots = {"label": label, "condition": Cypher(condition), "index": index}
         candidates = statement(
             f"candidates/{'all' if exact or not self.index() else source}",
-            label=quote(self.others.label),
-            condition=Cypher(condition),
-            index=literal(self.index()),
+            **slots,
+            shortlist=statement("candidates/shortlist", **slots),
             count=Cypher(
                 f"size(known) + CASE WHEN {wanted} > {least} THEN {wanted} ELSE {least} END"
             ),
