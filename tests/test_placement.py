@@ -144,11 +144,11 @@ def test_new_point_joins_those_that_it_lies_among(db, name):
         assert min(neighbours(db, 100, **settings)) >= 30
 
 
-def test_placer_that_a_run_or_a_replica_overtook_writes_nothing(db):
+def test_placer_that_a_replica_overtook_writes_nothing(db):
     db.add(nx.cycle_graph(20).edges)
     db.run()
     state = poll(db.database, job().targets()[0], job().projection())
-    first, second, third = (Placer(job(), db.database, state) for _ in range(3))
+    first, second = (Placer(job(), db.database, state) for _ in range(2))
     db.add([("a", 1)])
     first.place(first.around.waiting())
     db.add([("b", 2)])
@@ -156,11 +156,17 @@ def test_placer_that_a_run_or_a_replica_overtook_writes_nothing(db):
     with pytest.raises(OvertakenError):
         second.place(second.around.waiting())
     assert "b" not in db.values()
-    third.catch_up(poll(db.database, job().targets()[0], job().projection()).record)
+
+
+def test_placer_that_a_run_overtook_writes_nothing(db):
+    db.add(nx.cycle_graph(20).edges)
     db.run()
+    placer = Placer(job(), db.database, poll(db.database, job().targets()[0], job().projection()))
+    db.run(force=True)
     db.add([("c", 3)])
+
     with pytest.raises(OvertakenError):
-        third.place(third.around.waiting())
+        placer.place(placer.around.waiting())
     assert "c" not in db.values()
 
 

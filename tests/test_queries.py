@@ -224,3 +224,20 @@ def test_concatenated_group_vector_has_a_part_for_each_member(db):
 
     _, vectors = db.matrix(label="Team")
     assert vectors.reshape(2, 5, 4).any(axis=2).tolist() == [[0, 0, 0, 1, 1], [1, 1, 1, 0, 0]]
+
+
+def test_shortlist_holds_the_longest_vectors_and_leaves_with_them(db):
+    db.add(nx.barabasi_albert_graph(700, 3, seed=0).edges)
+    listed = (
+        "MATCH (r:_GraphEmbedOutput) UNWIND [k IN keys(r) WHERE k =~ 'shortlist[0-9]+'] AS name "
+        "UNWIND r[name] AS id MATCH (n) WHERE elementId(n) = id RETURN n.k"
+    )
+    db.run(method={"name": "factorization", "dimensions": 8})
+    keys, vectors = db.matrix()
+    lengths = pd.Series(np.linalg.norm(vectors, axis=1), keys)
+    found = [key for (key,) in db(listed)]
+
+    assert len(found) == 500
+    assert lengths[found].min() >= lengths.drop(found).max() - 1e-6
+    db.run()
+    assert not db(listed)

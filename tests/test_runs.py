@@ -214,7 +214,7 @@ class TestSavedResult:
         assert not db.run().resumed
 
     def test_is_not_used_in_another_database(self, db, path, monkeypatch):
-        path.rename(result_path("another", "test"))
+        path.parent.rename(result_path("another", "test").parent)
         monkeypatch.setattr(Database, "identity", lambda _: "another")
 
         assert not db.run().resumed

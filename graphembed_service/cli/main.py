@@ -18,6 +18,7 @@ from graphembed_service.cli import (
     export,
     methods,
     queries,
+    report,
     run,
     serve,
     setup,
@@ -61,6 +62,7 @@ COMMANDS: dict[str, list[Callable[..., None] | App]] = {
         clusters.cluster,
         clusters.spectrum,
         evaluate.evaluate,
+        report.report,
     ],
 }
 for title, commands in COMMANDS.items():

@@ -1,6 +1,7 @@
 """Writes a result: its vectors, its cluster ids and its relationships, and their indexes."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,11 @@ from graphembed_service.store.ledger import CLUSTER_SPACE
 from graphembed_service.store.nodes import NodeTable
 from graphembed_service.store.ownership import Survey
 from graphembed_service.store.publish import Space, WriteCounts, publish
-from graphembed_service.store.rankings import INNER_PRODUCT_CANDIDATES, INNERMOST_CANDIDATES
+from graphembed_service.store.rankings import (
+    INNER_PRODUCT_CANDIDATES,
+    INNERMOST_CANDIDATES,
+    shortlist_properties,
+)
 from graphembed_service.store.relationships import replace_relationships
 
 
@@ -45,7 +50,7 @@ def write_result(
     lease.renew("write")
     with context.phase("write"):
         if vectors is not None:
-            spaces.append(space := _vector_space(summary, nodes, vectors))
+            spaces.append(space := _vector_space(summary, nodes, vectors, main.record))
             written.vectors, stored = publish(
                 lease, main, space, nodes, vectors, pieces, context, force=force
             )
@@ -76,13 +81,15 @@ def write_result(
     return written
 
 
-def _vector_space(summary: Summary, nodes: NodeTable, vectors: Floats) -> Space:
+def _vector_space(
+    summary: Summary, nodes: NodeTable, vectors: Floats, record: dict[str, Any]
+) -> Space:
     length, geometry = vectors.shape[1], Geometry(summary.geometry or "")
     details = {
         "geometry": geometry.value,
         "dimensions": length,
         "halves": summary.halves,
-        "shortlist": _shortlist(nodes, vectors, geometry, summary.halves),
+        **shortlist_properties(_shortlist(nodes, vectors, geometry, summary.halves), record),
     }
     return Space(summary.space, summary.frame, index_settings(length, geometry), details)
 

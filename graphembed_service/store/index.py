@@ -52,7 +52,8 @@ def default_index_name(target: Target, label: str) -> str:
     """The name says whose the index is, even after the user has deleted every node."""
     rest = target.property.removeprefix(f"{target.job}_")
     usual = target.property == f"{target.job}_embedding"
-    return "_".join(["graphembed", target.job, *([] if usual else [rest]), label])
+    # Neo4j trims a name, and it has to be found again.
+    return "_".join(["graphembed", target.job, *([] if usual else [rest]), label]).strip()
 
 
 def index_settings(dimensions: int, geometry: Geometry) -> dict[str, Any]:

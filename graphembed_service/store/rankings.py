@@ -12,6 +12,8 @@ LEAST_CANDIDATES = 100
 # Inner products are ranked unlike the cosines that find them, so they need a wider net.
 INNER_PRODUCT_CANDIDATES = 500
 INNERMOST_CANDIDATES = 1000
+# Once a transaction has read one long list, Neo4j clears a buffer of that size for each vector.
+_IDS_PER_PAGE = 50
 
 _CANDIDATES = {
     Decoder.INNER_PRODUCT: ("inner_product", INNER_PRODUCT_CANDIDATES),
@@ -79,6 +81,14 @@ class Comparison:
             other_key=self.others.key_of("other"),
             **slots,
         )
+
+
+def shortlist_properties(ids: list[str], record: dict[str, Any]) -> dict[str, Any]:
+    """Return what to set on the record so that it lists these nodes as candidates, and no more."""
+    pages = [ids[at : at + _IDS_PER_PAGE] for at in range(0, len(ids), _IDS_PER_PAGE)]
+    stale = [None] * (record.get("shortlistPages", 0) - len(pages))
+    numbered = {f"shortlist{number}": page for number, page in enumerate([*pages, *stale])}
+    return {"shortlistPages": len(pages), **numbered}
 
 
 def known_neighbours(projection: Projection) -> Cypher:
