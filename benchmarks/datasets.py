@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
+from benchmarks.shapes import SHAPES
 from graphembed_service.core.arrays import Keys, Mask
 from graphembed_service.core.context import Context
 from graphembed_service.core.edges import EdgeList
@@ -29,10 +30,10 @@ def folder(name: str) -> Path:
 
 
 def read_edges(name: str) -> EdgeList:
-    """Read a public graph, or generate `communities-N` or `grid-N` with about N nodes."""
+    """Read a public graph, or generate `SHAPE-N` with about N nodes."""
     kind, _, size = name.partition("-")
-    if kind in _GENERATORS and size.isdigit():
-        return _GENERATORS[kind](int(size))
+    if kind in SHAPES and size.isdigit():
+        return SHAPES[kind](int(size))
     return read_edge_list(folder(name) / "edges.csv.gz", Context())
 
 
@@ -56,23 +57,3 @@ def read_labels(name: str, keys: Keys) -> Mask:
         return np.eye(50, dtype=bool)[keys // (int(name.partition("-")[2]) // 50)]
     table = pd.read_csv(folder(name) / "labels.csv.gz", dtype=str, keep_default_na=False)
     return pd.crosstab(table["node"], table["label"]).reindex(keys, fill_value=0).to_numpy() > 0
-
-
-def _communities(size: int) -> EdgeList:
-    """Ten edges a node, heavy-tailed degrees, and 70% of edges within 50 communities."""
-    rng = np.random.default_rng(0)
-    activity = rng.pareto(2.5, size) + 1
-    sources, targets = rng.choice(size, (2, 10 * size), p=activity / activity.sum())
-    span = size // 50
-    local = np.minimum(sources // span * span + targets % span, size - 1)
-    return EdgeList(np.arange(size), sources, np.where(rng.random(10 * size) < 0.7, local, targets))
-
-
-def _grid(size: int) -> EdgeList:
-    side = round(size**0.5)
-    cells = np.arange(side * side).reshape(side, side)
-    sources = np.append(cells[:-1], cells[:, :-1])
-    return EdgeList(cells.ravel(), sources, np.append(cells[1:], cells[:, 1:]))
-
-
-_GENERATORS = {"communities": _communities, "grid": _grid}

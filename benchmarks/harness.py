@@ -1,8 +1,9 @@
 """Timing and printing that the benchmarks share."""
 
 import multiprocessing
-import resource
+import re
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 from time import perf_counter
 from typing import Any
@@ -28,8 +29,8 @@ def in_child(work: Callable[..., Any], *arguments: Any, limit: float) -> Any:
 
 
 def peak_gigabytes() -> float:
-    """The most memory that this process has held (Linux counts it in kilobytes)."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    """The most memory that this process has held. getrusage would count its parent's too."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e9
 
 
 def header(*names: str) -> None:

@@ -66,7 +66,6 @@ def load_large(name: str) -> None:
 if __name__ == "__main__":
     with server(heap="2g") as database:
         if "--large" in sys.argv:
-            # Each in a process of its own, since a child's peak memory starts from its parent's.
             in_child(load_large, "cnr-2000", limit=3600)
             timings, recall, gigabytes = in_child(run_large, "cnr-2000", limit=3600)
             header(*timings, "Sampled recall@10", "Peak GB")

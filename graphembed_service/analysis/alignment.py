@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.spatial import KDTree
 
 from graphembed_service.core.arrays import Floats, Integers, Mask
 from graphembed_service.core.embedding import CLEARANCE, OFFSET_AXES, Embedding, Geometry
 from graphembed_service.numerics.blocks import (
+    column_squares,
     gram,
     map_rows,
     piece_balls,
     row_norms,
+    sum_over_rows,
     times,
     unit_rows,
 )
@@ -49,19 +52,25 @@ def align(embedding: Embedding, published: Floats, anchors: Mask, pieces: Intege
     return vectors
 
 
-def procrustes(moving: Floats, fixed: Floats, idle: Floats | None = None) -> Floats:
-    """Return the orthonormal rows W that bring `moving` W nearest to `fixed` (Schönemann, 1966).
-
-    Along directions that the rows leave open, W stays near `idle`, by default the identity.
+def procrustes(moving: Floats, fixed: Floats) -> Floats:
+    """Return the orthogonal W that brings `moving` W nearest to `fixed` (Schönemann, 1966).
 
     >>> procrustes(np.array([[1.0, 0], [0, 2]]), np.array([[0, 1.0], [-2, 0]])).round(4) + 0
     array([[ 0.,  1.],
            [-1.,  0.]])
     """
-    cross = gram(moving, fixed)
-    cross += (1e-7 * np.abs(cross).max() or 1) * (np.eye(len(cross)) if idle is None else idle)
-    left, _, right = np.linalg.svd(cross, full_matrices=False)
-    return left @ right
+    return _nearest_turn(gram(moving, fixed))
+
+
+def _nearest_turn(cross: Floats, points: Floats | None = None) -> Floats:
+    """Along directions that `cross` leaves open, the turn stays near the identity.
+
+    A few `points` span few axes, and if they are all that will turn, only those need a place.
+    """
+    cross = cross + (1e-7 * np.abs(cross).max() or 1) * np.eye(len(cross))
+    axes = np.eye(len(cross)) if points is None else np.linalg.qr(points.T.astype(np.float64))[0]
+    left, _, right = np.linalg.svd(axes.T @ cross, full_matrices=False)
+    return axes @ left @ right
 
 
 @dataclass
@@ -73,8 +82,7 @@ class _Mover:
     halves: bool
 
     def best_turn(self) -> Floats:
-        ends = (self.vectors[self.anchors], self.published[self.anchors])
-        return procrustes(*(_as_points(rows, self.halves) for rows in ends))
+        return _nearest_turn(self._cross(self.vectors, self.published, self.anchors))
 
     def move_pieces(self, pieces: Integers, blocks: tuple[slice, ...]) -> None:
         # From the published vectors, so that no piece is turned aside the same way twice.
@@ -83,13 +91,14 @@ class _Mover:
         for piece, rows in self._unsettled(pieces):
             vectors, anchors = self.vectors[rows], self.anchors[rows]
             if anchors.any():
-                old = self.published[rows][anchors]
+                old = self.published[rows]
                 self.vectors[rows] = self._onto(vectors, old, anchors, () if piece else blocks)
             elif self.geometry is not Geometry.EUCLIDEAN:
-                points = _as_points(vectors, self.halves)
-                columns = np.flatnonzero(points.any(axis=0))[-OFFSET_AXES:]
-                points[:, columns] @= np.linalg.qr(random.normal(size=[len(columns)] * 2))[0]
-                self.vectors[rows] = _as_vectors(points, vectors)
+                used = self._used(vectors)
+                turn, columns = np.eye(len(used)), np.flatnonzero(used)[-OFFSET_AXES:]
+                aside = np.linalg.qr(random.normal(size=[len(columns)] * 2))[0]
+                turn[np.ix_(columns, columns)] = aside
+                self.vectors[rows] = _turned(vectors, turn, self.halves)
 
     def _unsettled(self, pieces: Integers) -> Iterator[tuple[int, Integers | slice]]:
         if not pieces.any():
@@ -106,29 +115,35 @@ class _Mover:
                 yield piece, order[start:stop]
 
     def _onto(self, new: Floats, old: Floats, anchors: Mask, blocks: tuple[slice, ...]) -> Floats:
-        origin: Floats | float = 0
         if self.geometry is Geometry.EUCLIDEAN:
-            origin = old.mean(axis=0, dtype=np.float64).astype(old.dtype)
+            origin = old[anchors].mean(axis=0, dtype=np.float64).astype(old.dtype)
             new = new - new[anchors].mean(axis=0, dtype=np.float64).astype(new.dtype)
             old = old - origin
-        moving = new[anchors]
-        if self.geometry is Geometry.COSINE:
-            moving, old = unit_rows(moving), unit_rows(old)
-        points, moving, old = (_as_points(rows, self.halves) for rows in (new, moving, old))
-        if self.geometry is Geometry.INNER_PRODUCT and not (used := points.any(axis=0)).all():
-            points[:, used] = _turn_onto(points[:, used], moving[:, used], old[:, used])
-        else:
-            for block in blocks or [slice(None)]:
-                points[:, block] = _turn_onto(points[:, block], moving[:, block], old[:, block])
-        return _as_vectors(points, new) + origin
+        cross = self._cross(new, old, anchors)
+        turn, axes = np.eye(len(cross)), np.arange(len(cross))
+        groups = [axes[block] for block in blocks] or [axes]
+        if self.geometry is Geometry.INNER_PRODUCT and not (used := self._used(new)).all():
+            groups = [axes[used]]
+        for group in groups:
+            is_few = len(new) * (1 + self.halves) < len(group)
+            few = _as_points(new, self.halves)[:, group] if is_few else None
+            turn[np.ix_(group, group)] = _nearest_turn(cross[np.ix_(group, group)], few)
+        turned = _turned(new, turn, self.halves)
+        return turned + origin if self.geometry is Geometry.EUCLIDEAN else turned
 
+    def _cross(self, new: Floats, old: Floats, anchors: Mask) -> Floats:
+        """Return newᵀ old over the anchors, with no copy of either."""
+        by_angle, halves = self.geometry is Geometry.COSINE, self.halves
 
-def _turn_onto(points: Floats, moving: Floats, fixed: Floats) -> Floats:
-    if len(points) >= points.shape[1]:
-        return times(points, procrustes(moving, fixed))
-    # A few points span few axes, and only those need a place.
-    axes = np.linalg.qr(points.T.astype(np.float64))[0]
-    return points @ axes @ procrustes(moving @ axes, fixed, axes.T)
+        def term(rows: slice) -> Floats:
+            ends = (each[rows][anchors[rows]] for each in (new, old))
+            moving, fixed = (_as_points(unit_rows(e) if by_angle else e, halves) for e in ends)
+            return moving.T @ fixed
+
+        return sum_over_rows(term, len(new))
+
+    def _used(self, vectors: Floats) -> Mask:
+        return _as_points(column_squares(vectors)[None], self.halves).sum(axis=0) > 0
 
 
 def _as_points(vectors: Floats, halves: bool) -> Floats:
@@ -137,13 +152,10 @@ def _as_points(vectors: Floats, halves: bool) -> Floats:
     return vectors[:, : 2 * half].reshape(-1, half) if halves else vectors
 
 
-def _as_vectors(points: Floats, like: Floats) -> Floats:
-    joined = points.reshape(len(like), -1)
-    return joined if joined.shape == like.shape else np.hstack([joined, like[:, -1:]])
-
-
 def _turned(vectors: Floats, turn: Floats, halves: bool) -> Floats:
-    return _as_vectors(times(_as_points(vectors, halves), turn), vectors)
+    if halves:
+        turn = block_diag(turn, turn, np.eye(vectors.shape[1] % 2))
+    return times(vectors, turn)
 
 
 def _turn_ball(points: Floats, published: Floats, anchors: Mask) -> Floats:

@@ -8,6 +8,7 @@ from graphembed_service.core.embedding import Geometry
 from graphembed_service.numerics.blocks import map_rows, piece_balls, row_norms, times, unit_rows
 from graphembed_service.numerics.decoders import decode
 from graphembed_service.numerics.hyperbolic import hyperbolic_distances
+from graphembed_service.numerics.shards import gathered
 from graphembed_service.numerics.threads import single_threaded_blas
 
 # In a piece of more nodes, near neighbours lie much closer than the piece is wide.
@@ -29,7 +30,8 @@ def moved(new: Floats, old: Floats, geometry: Geometry, pieces: Integers, tolera
         shifts, new = shifts / row_norms(new), unit_rows(new)
     centres, units = piece_balls(new, pieces)
     for piece in np.flatnonzero(np.bincount(pieces) > _LARGE):
-        points = new[pieces == piece] - centres[piece].astype(new.dtype)
+        points = new[pieces == piece]
+        points -= centres[piece].astype(new.dtype)
         radius = np.sqrt(np.mean(row_norms(points) ** 2))
         units[piece] = min(radius, _REACH_IN_NEIGHBOURHOODS * _neighbourhood(points))
     # The floor is for the rounding in a piece whose vectors are all equal.
@@ -49,6 +51,7 @@ def median_move(new: Floats, old: Floats, geometry: Geometry) -> float | None:
 def _neighbourhood(points: Floats) -> float:
     probes = points[:: -(-len(points) // _PROBES)]
     with single_threaded_blas():
-        nearness = (times(points, 2 * probes.T) - row_norms(points)[:, None] ** 2).T
-    tenth = np.argpartition(nearness, -_NEIGHBOURS - 1, axis=1)[:, -_NEIGHBOURS - 1]
+        products = gathered(times(points, 2 * probes.T))
+    squares, rank = row_norms(points) ** 2, _NEIGHBOURS
+    tenth = np.array([np.argpartition(squares - each, rank)[rank] for each in products.T])
     return float(np.median(row_norms(points[tenth] - probes)))

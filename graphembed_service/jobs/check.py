@@ -19,7 +19,7 @@ from graphembed_service.store.index import missing_index
 from graphembed_service.store.nodes import known_properties
 
 PROMISED_SECONDS = 5
-_FIRE_TIMES, _NEIGHBOURS = 3, 10
+_FIRE_TIMES = 3
 
 
 @dataclass
@@ -63,16 +63,18 @@ def check_job(job: Job, database: Database, context: Context) -> Checked:
 
 def _size(job: Job, database: Database, found: Checked, context: Context) -> None:
     with context.phase("pull"):
-        data = pull_inputs(job, database, context).data
+        inputs = pull_inputs(job, database, context)
+    data, (linked, edges) = inputs.data, inputs.size()
     found.nodes, found.edges = data.n_nodes, data.n_edges if isinstance(data, Graph) else None
-    linked = int(data.has_edge().sum()) if isinstance(data, Graph) else data.n_nodes
     if linked < data.n_nodes:
         context.note(f"{data.n_nodes - linked:,} nodes have no edge.")
-    guess = estimate(job, linked, found.edges or _NEIGHBOURS * linked)
+    guess = estimate(job, linked, edges)
     found.gigabytes = guess.gigabytes
     found.seconds = context.timings["pull"] + guess.fit_seconds + guess.write_seconds
-    if guess.gigabytes > (limit := (job.memory_limit or machine_memory()) / 1e9):
-        context.note(f"That is over the {limit:.1f} GB that it may use. Lower the dimensions.")
+    limit = (job.memory_limit or machine_memory()) / 1e9
+    if guess.gigabytes > limit and not job.dask:
+        remedy = "Lower the dimensions, or use `dask`"
+        context.note(f"That is over the {limit:.1f} GB that it may use. {remedy}.")
 
 
 def _indexes(job: Job, database: Database, found: Checked) -> None:

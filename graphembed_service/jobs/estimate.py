@@ -49,3 +49,9 @@ def estimate(job: Job, nodes: int, edges: int) -> Estimate:
     # An index takes longer for each vector as it grows.
     write = nodes * (20 + 30 * length + 90 * length**0.5 * (nodes / 40_000) ** 0.25) / 1e6
     return Estimate((_START_BYTES + nodes * per_node + edges * _BYTES_PER_EDGE) / 1e9, fit, write)
+
+
+def worker_bytes(job: Job, nodes: int, edges: int, workers: int) -> float:
+    """Return what each worker of a partitioned run needs."""
+    shared = 1e9 * estimate(job, nodes, edges).gigabytes - _START_BYTES
+    return _START_BYTES + 400 * nodes + shared / workers

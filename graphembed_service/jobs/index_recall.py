@@ -2,12 +2,14 @@
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 
 from graphembed_service.analysis.recall import recall_at
 from graphembed_service.core.arrays import Floats, Mask
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Geometry
-from graphembed_service.numerics.blocks import row_norms
+from graphembed_service.numerics.blocks import map_rows, unit_rows
+from graphembed_service.numerics.threads import single_threaded_blas
 from graphembed_service.store.database import Database
 from graphembed_service.store.nodes import NodeTable
 from graphembed_service.store.search import probe_index
@@ -52,6 +54,10 @@ def sample_recall(
 
 
 def _scores(queries: Floats, values: Floats, geometry: Geometry) -> Floats:
-    if geometry.is_indexed_by_distance:
-        return np.array([1 / (1 + row_norms(values - query) ** 2) for query in queries])
-    return queries @ values.T / np.outer(row_norms(queries), row_norms(values))
+    def of_rows(rows: slice) -> Floats:
+        if geometry.is_indexed_by_distance:
+            return 1 / (1 + cdist(values[rows], queries, "sqeuclidean"))
+        return unit_rows(values[rows]) @ unit_rows(queries).T
+
+    with single_threaded_blas():
+        return map_rows(of_rows, np.empty((len(values), len(queries)), np.float32)).T

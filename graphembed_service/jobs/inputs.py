@@ -21,6 +21,8 @@ from graphembed_service.store.nodes import NodeTable, hashable, pull_nodes
 from graphembed_service.store.pull import check_names, pull
 from graphembed_service.store.values import pull_numbers, pull_values
 
+_USUAL_NEIGHBOURS = 10
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -36,6 +38,12 @@ class Inputs:
     """Each has a row for each row of `data`."""
     groups: list[Integers] = field(default_factory=list)
     """The rows of each group's members."""
+
+    def size(self) -> tuple[int, int]:
+        """Count the nodes that get a value, and the edges that a fit works on."""
+        if isinstance(self.data, Points):
+            return self.data.n_nodes, _USUAL_NEIGHBOURS * self.data.n_nodes
+        return int(self.data.has_edge().sum()), self.data.n_edges
 
     @cached_property
     def names(self) -> Hashes:

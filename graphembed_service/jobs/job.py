@@ -106,6 +106,9 @@ class Job(BaseModel):
     """Such as `4GB`; by default nine tenths of the machine's or container's. A fit that would need
     more is refused, and the service ends a run that takes more."""
 
+    dask: Name | None = None
+    """Where the work is done: a Dask scheduler's address, or `local` for a cluster of its own."""
+
     keep_runs: int = Field(default=100, ge=1, le=10_000)
     """How many records of runs to keep, and how many of skipped slots."""
 
@@ -225,6 +228,10 @@ class Job(BaseModel):
     def targets(self) -> list[Target]:
         """Return the one or two properties that the job writes, `property` first."""
         return [target for target in (self.vector_target(), self.cluster_target()) if target]
+
+    def can_be_partitioned(self) -> bool:
+        is_plain = not (self.points or self.groups or self.features or self.clusters)
+        return is_plain and isinstance(self.method, EmbeddingMethod) and self.method.works_by_rows()
 
     def describe_method(self) -> dict[str, Any]:
         return {"name": self.method.name, **self.method.model_dump(mode="json")}

@@ -5,7 +5,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any
 
@@ -13,7 +13,6 @@ from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConfigurationError
 from graphembed_service.core.memory import memory_limit
 from graphembed_service.jobs.completion import complete, is_intact
-from graphembed_service.jobs.compute import compute
 from graphembed_service.jobs.gate import HeldError, judge
 from graphembed_service.jobs.inputs import Inputs, pull_inputs
 from graphembed_service.jobs.job import Job
@@ -21,6 +20,7 @@ from graphembed_service.jobs.outputs import Written, write_result
 from graphembed_service.jobs.published import read_published
 from graphembed_service.jobs.result import Origin, Result, Summary, load_result, save_result
 from graphembed_service.jobs.run_report import RunReport, report_on
+from graphembed_service.jobs.sites import Site, on_site
 from graphembed_service.jobs.state import result_path
 from graphembed_service.jobs.turns import Turn, take_turn
 from graphembed_service.store.database import Database, Driver, opened
@@ -32,7 +32,7 @@ from graphembed_service.store.runs import Runs
 from graphembed_service.store.surroundings import read_census
 
 _OPERATION = {
-    *("schedule", "timezone", "time_limit", "memory_limit"),
+    *("schedule", "timezone", "time_limit", "memory_limit", "dask"),
     *("keep_runs", "keep_results", "gate", "placement"),
 }
 
@@ -62,12 +62,13 @@ def run_job(
     ):
         if accept and "held" not in read_record(database, job.targets()[0]):
             raise ConfigurationError(f"No result of {job.name!r} is held, so none can be accepted.")
-        run = _Run(job, database, context, force or take_over, take_over, accept)
+        run = partial(_Run, job, database, context, force or take_over, take_over, accept)
         if dry_run:
-            return run.rehearse()
+            return on_site(job, database, context, lambda site: run(site).rehearse())
         runs, trigger = Runs(database, job.name, job.keep_runs), "accept" if accept else "manual"
         with take_turn(runs, context, queued, trigger) as turn:
-            report = replace(run.perform(turn), run=turn.lease.run)
+            report = on_site(job, database, context, lambda site: run(site).perform(turn))
+            report = replace(report, run=turn.lease.run)
             turn.details.update(report.details())
             return report
 
@@ -88,6 +89,7 @@ class _Run:
     force: bool
     take_over: bool
     accept: bool
+    site: Site
 
     def rehearse(self) -> RunReport:
         surveys = self._survey()
@@ -167,6 +169,7 @@ class _Run:
     def _result(self, surveys: list[Survey], inputs: Inputs, origin: Origin) -> tuple[Result, str]:
         """Return the result, and whether it is the `pending` one, the `kept` one or a new `fit`."""
         job, record, kept = self.job, surveys[0].record, None
+        self.site.plan(*inputs.size())
         with self.context.phase("check"):
             if not self.force:
                 if saved := load_result(result_path(origin.database, job.name), origin):
@@ -181,7 +184,7 @@ class _Run:
                 job, self.database, surveys, inputs.receivers, kept, with_vectors=not self.force
             )
         del kept
-        return compute(job, inputs, published, self.context), "fit"
+        return self.site.compute(inputs, published), "fit"
 
     def _with_notes(self, result: Result) -> Result:
         for note in result.summary.notes:

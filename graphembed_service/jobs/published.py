@@ -9,6 +9,7 @@ from graphembed_service.core.arrays import Floats, Integers
 from graphembed_service.core.embedding import Geometry
 from graphembed_service.jobs.job import Job
 from graphembed_service.jobs.result import Result
+from graphembed_service.numerics.shards import new_block
 from graphembed_service.store.database import Database
 from graphembed_service.store.ledger import marks_of, read_pieces
 from graphembed_service.store.nodes import NodeTable
@@ -64,7 +65,8 @@ def _vectors(
     database: Database, survey: Survey, nodes: NodeTable, marks: Floats, kept: Result | None
 ) -> Floats:
     length, dtype = survey.record["dimensions"], vector_type(survey.record["geometry"])
-    vectors, missing = np.full((len(marks), length), np.nan, dtype), ~np.isnan(marks)
+    vectors, missing = new_block(len(marks), length, dtype), ~np.isnan(marks)
+    vectors[~missing] = np.nan
     if kept and kept.vectors is not None and kept.vectors.shape[1] == length:
         distinct, firsts = np.unique(marks_of(kept.vectors), return_index=True)
         places = pd.Index(distinct).get_indexer(pd.Index(marks))

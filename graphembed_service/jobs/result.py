@@ -5,7 +5,7 @@ import os
 import zipfile
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,12 @@ import pandas as pd
 from graphembed_service.analysis.health import Health
 from graphembed_service.core.arrays import Floats, Hashes, Integers, Learnt
 from graphembed_service.core.errors import GraphEmbedError
+from graphembed_service.numerics.shards import new_block
+from graphembed_service.numerics.team import LOCAL_ROWS
+from graphembed_service.numerics.threads import slices
 
 FORMAT = 1
-_LEARNT = "learnt."
+_LEARNT, _VECTORS = "learnt.", "vectors.npy"
 _BY_NODE = ("names", "pieces", "vectors", "cluster_ids")
 
 
@@ -99,14 +102,17 @@ def save_result(path: Path, result: Result, origin: Origin) -> None:
     arrays: dict[str, Any] = {
         name: value for name, value in vars(result).items() if isinstance(value, np.ndarray)
     }
+    arrays.pop("vectors", None)
     arrays |= {_LEARNT + name: value for name, value in result.learnt.items()}
     about = {"format": FORMAT, "origin": asdict(origin)}
     partial = path.with_suffix(".partial")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
-            with partial.open("wb") as file:
+            with partial.open("w+b") as file:
                 np.savez(file, about=json.dumps(about), summary=result.summary.as_json(), **arrays)
+                if result.vectors is not None:
+                    _append_vectors(file, result.vectors)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
@@ -128,10 +134,37 @@ def load_result(path: Path, wanted: Origin | None = None) -> tuple[Result, Origi
                 return None
             if (origin := Origin(**about["origin"])) != (wanted or origin):
                 return None
-            arrays = {name: saved[name] for name in saved if name != "about"}
+            arrays: dict[str, Any] = {
+                name: _read_vectors(saved.zip) if name == "vectors" else saved[name]
+                for name in saved
+                if name != "about"
+            }
     except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
         return None
     learnt = {
         name.removeprefix(_LEARNT): arrays.pop(name) for name in list(arrays) if _LEARNT in name
     }
     return Result(Summary.parse(str(arrays.pop("summary"))), **arrays, learnt=learnt), origin
+
+
+def _append_vectors(file: BinaryIO, vectors: Floats) -> None:
+    """Here and in reading, they pass a run of rows at a time, since they may be partitioned."""
+    header = {"descr": vectors.dtype.str, "fortran_order": False, "shape": vectors.shape}
+    with (
+        zipfile.ZipFile(file, "a") as archive,
+        archive.open(_VECTORS, "w", force_zip64=True) as out,
+    ):
+        np.lib.format.write_array_header_1_0(out, header)
+        for rows in slices(len(vectors), LOCAL_ROWS):
+            out.write(vectors[rows].tobytes())
+
+
+def _read_vectors(archive: zipfile.ZipFile) -> Floats:
+    with archive.open(_VECTORS) as file:
+        np.lib.format.read_magic(file)
+        (n_rows, width), _, dtype = np.lib.format.read_array_header_1_0(file)
+        vectors = new_block(n_rows, width, dtype)
+        for rows in slices(n_rows, LOCAL_ROWS):
+            size = (rows.stop - rows.start) * width * dtype.itemsize
+            vectors[rows] = np.frombuffer(file.read(size), dtype).reshape(-1, width)
+    return vectors

@@ -11,10 +11,12 @@ from graphembed_service.jobs.job import Job
 from graphembed_service.jobs.outputs import write_result
 from graphembed_service.jobs.pipeline import survey_job
 from graphembed_service.jobs.placer import place_nodes
-from graphembed_service.jobs.result import Origin, Result, load_result
+from graphembed_service.jobs.result import Origin, Result, Summary, load_result
+from graphembed_service.jobs.sites import Site, on_site
 from graphembed_service.jobs.state import result_path, state_folder
 from graphembed_service.jobs.turns import take_turn
 from graphembed_service.store.database import Database
+from graphembed_service.store.lease import Lease
 from graphembed_service.store.ledger import read_record
 from graphembed_service.store.nodes import pull_nodes
 from graphembed_service.store.placed import read_model
@@ -40,35 +42,45 @@ def rollback_job(
     The job is paused, or its next run would publish the same again.
     """
     context, runs = context or Context(), Runs(database, job.name, job.keep_runs)
-    target = job.targets()[0]
-    run = _choose(job, read_record(database, target), to)
-    result, origin = _load(job, database, run)
-    runs.set_paused(True)
-    with take_turn(runs, context, trigger="rollback") as turn:
-        with context.phase("check"):
-            surveys = survey_job(job, database)
-            record = surveys[0].record
-        with context.phase("pull"):
-            nodes = pull_nodes(database, target.nodes, job.parameters, context)
-            result, rows = result.among(nodes.names())
-        if not len(rows):
-            raise GraphEmbedError("None of that run's nodes is left, so nothing was restored.")
-        model = read_model(database, target, record["completeRun"])
-        left_out = model["left_out"].astype(str).tolist() if model else []
-        written = write_result(
-            job, turn.lease, surveys, nodes.take(rows), result, context, force=False
-        )
-        complete(job, turn.lease, result, origin, left_out, kept=record["kept"], result=run)
-        counts = written.vectors or written.cluster_ids or WriteCounts()
-        as_of = datetime.fromisoformat(origin.read_at)
-        turn.details.update(vars(counts), restored=run, dataAsOf=as_of)
-    placed = 0
+    run = _choose(job, record := read_record(database, job.targets()[0]), to)
+
+    def restore(site: Site) -> tuple[WriteCounts, datetime]:
+        size = Summary.parse(record["summary"]).health
+        site.plan(size.nodes, size.edges)
+        result, origin = _load(job, database, run)
+        runs.set_paused(True)
+        with take_turn(runs, context, trigger="rollback") as turn:
+            counts = _write(job, turn.lease, run, result, origin, context)
+            as_of = datetime.fromisoformat(origin.read_at)
+            turn.details.update(vars(counts), restored=run, dataAsOf=as_of)
+        return counts, as_of
+
+    (counts, as_of), placed = on_site(job, database, context, restore), 0
     if job.placement and not job.groups:
         try:
             placed = place_nodes(job, database, context).placed
         except GraphEmbedError as error:
             context.note(f"Newer nodes were not placed. {error}")
     return RolledBack(run, as_of, counts, placed)
+
+
+def _write(
+    job: Job, lease: Lease, run: str, result: Result, origin: Origin, context: Context
+) -> WriteCounts:
+    database, target = lease.database, job.targets()[0]
+    with context.phase("check"):
+        surveys = survey_job(job, database)
+        record = surveys[0].record
+    with context.phase("pull"):
+        nodes = pull_nodes(database, target.nodes, job.parameters, context)
+        result, rows = result.among(nodes.names())
+    if not len(rows):
+        raise GraphEmbedError("None of that run's nodes is left, so nothing was restored.")
+    model = read_model(database, target, record["completeRun"])
+    left_out = model["left_out"].astype(str).tolist() if model else []
+    written = write_result(job, lease, surveys, nodes.take(rows), result, context, force=False)
+    complete(job, lease, result, origin, left_out, kept=record["kept"], result=run)
+    return written.vectors or written.cluster_ids or WriteCounts()
 
 
 def _choose(job: Job, record: dict[str, Any], to: str | None) -> str:

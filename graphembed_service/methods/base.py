@@ -56,6 +56,10 @@ class EmbeddingMethod(Parameters):
         """If not, the method is given a directed graph with opposite edges summed."""
         return False
 
+    def works_by_rows(self) -> bool:
+        """If so, it asks no more of its blocks than `numerics.shards` gives."""
+        return False
+
     def bytes_per_node(self) -> int:
         """About the least that a fit needs. A method whose need depends on more checks again."""
         return 12 * self.dimensions + 300

@@ -11,6 +11,7 @@ from graphembed_service.core.arrays import Floats, Hashes
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Fit
 from graphembed_service.core.graph import Graph
+from graphembed_service.numerics.shards import stowed
 
 EmbedComponent = Callable[[Graph, Context], Fit]
 Place = Callable[[list[Fit], Hashes], Floats]
@@ -38,7 +39,8 @@ def embed_components(graph: Graph, embed: EmbedComponent, place: Place, context:
         if stop - start == 1:
             fits.append(Fit(np.zeros((1, 1), np.float32), None, "nothing to solve"))
         elif stop - start > _SHAPES_UP_TO:
-            fits.append(embed(grouped.block(start, stop), quiet if start else context))
+            fit = embed(grouped.block(start, stop), quiet if start else context)
+            fits.append(replace(fit, vectors=stowed(fit.vectors)))
         else:
             shape = b"".join(array.tobytes() for array in grouped.block_entries(start, stop))
             if shape not in by_shape:

@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 
 from graphembed_service.core.arrays import Floats, Hashes, Integers, Mask
 from graphembed_service.core.graph import Graph, entry_rows
-from graphembed_service.numerics.blocks import gram, row_norms, unit_rows
+from graphembed_service.numerics.blocks import gram, mix, row_norms, unit_rows
 from graphembed_service.numerics.dissimilarities import draw
 from graphembed_service.numerics.hyperbolic import (
     LARGEST_RADIUS,
@@ -62,7 +62,7 @@ class Ties:
         return sum(self.sides[1:], self.sides[0])
 
     def mix(self, weights: csr_array) -> Floats:
-        return weights.astype(self.vectors.dtype) @ self.vectors
+        return mix(weights.astype(self.vectors.dtype), self.vectors)
 
 
 class Extension(Protocol):

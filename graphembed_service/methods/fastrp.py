@@ -47,6 +47,9 @@ class FastRP(EmbeddingMethod):
             raise ValueError("at least one must be above 0")
         return weights
 
+    def works_by_rows(self) -> bool:
+        return True
+
     def follows_direction(self) -> bool:
         return True
 

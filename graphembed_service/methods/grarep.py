@@ -17,11 +17,12 @@ from graphembed_service.core.graph import Graph
 from graphembed_service.core.memory import require_memory
 from graphembed_service.methods.base import ComponentwiseMethod
 from graphembed_service.methods.placement import largest_stays
-from graphembed_service.numerics.blocks import row_norms, unit_rows
+from graphembed_service.numerics.blocks import change_columns, row_norms, unit_rows
 from graphembed_service.numerics.cell_steps import CellSteps
 from graphembed_service.numerics.cells import assign_cells
 from graphembed_service.numerics.gaps import fill_gaps
 from graphembed_service.numerics.product import SparseOperator
+from graphembed_service.numerics.shards import new_block
 from graphembed_service.numerics.sparse import scale
 from graphembed_service.numerics.step_factors import (
     Product,
@@ -69,6 +70,9 @@ class GraRep(ComponentwiseMethod):
     tolerance: float = Field(default=0.01, gt=0, lt=1)
     """A step that is iterated stops when a pass explains less than this share more of it."""
 
+    def works_by_rows(self) -> bool:
+        return True
+
     def follows_direction(self) -> bool:
         # One number cannot be cut into halves.
         return self.dimensions > 1
@@ -87,19 +91,17 @@ class GraRep(ComponentwiseMethod):
 
     def embed_component(self, graph: Graph, context: Context) -> Fit:
         ranks = self._ranks(graph.directed)
-        vectors = np.zeros((graph.n_nodes, 1 + graph.directed, sum(ranks)), np.float32)
+        vectors = new_block(graph.n_nodes, (1 + graph.directed) * sum(ranks))
         start, losses, solvers = 0, [], []
         for rank, step in zip(ranks, _Steps(self, graph, ranks, context).solve(), strict=True):
-            columns = slice(start, start + step.source.shape[1])
-            vectors[:, 0, columns] = step.source
-            if step.target is not None:
-                vectors[:, 1, columns] = step.target
+            for at, part in ((start, step.source), (sum(ranks) + start, step.target)):
+                if part is not None:
+                    vectors[:, at : at + part.shape[1]] = part
             start += rank
             losses.append(step.loss)
             solvers.append(step.solver)
-        joined = vectors.reshape(graph.n_nodes, -1)
-        _cover(joined, graph, context)
-        return Fit(joined, float(np.mean(losses)), _describe(solvers), halves=graph.directed)
+        _cover(vectors, graph, context)
+        return Fit(vectors, float(np.mean(losses)), _describe(solvers), halves=graph.directed)
 
     def arrange(self, fits: list[Fit], hashes: Hashes) -> Floats:
         # No step has more columns than the component has nodes. Turning only those is quicker,
@@ -229,7 +231,7 @@ def _cover(vectors: Floats, graph: Graph, context: Context) -> None:
     floor = _FAINT * np.sqrt(np.mean(norms**2))
     if (missed := norms < floor).any():
         directions = unit_rows(vectors)
-        fill_gaps(graph.undirected().adjacency, directions, ~missed)
+        change_columns(partial(fill_gaps, graph.undirected().adjacency, known=~missed), directions)
         vectors[missed] = floor * unit_rows(directions[missed])
         context.note(
             "Nodes that grarep's dimensions do not reach take their neighbours' direction."

@@ -39,6 +39,9 @@ class LaplacianEigenmaps(SimilarityMethod, ComponentwiseMethod):
     tolerance: float = Field(default=5e-4, gt=0, lt=1)
     """Largest residual accepted for an eigenpair, as a share of the largest λ returned."""
 
+    def works_by_rows(self) -> bool:
+        return self.similarity == "adjacency"
+
     def embed_component(self, graph: Graph, context: Context) -> Fit:
         similarity = self.similarity_matrix(graph, context)
         if isinstance(similarity, ImplicitMap):

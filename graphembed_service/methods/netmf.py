@@ -60,6 +60,9 @@ class NetMF(ComponentwiseMethod):
     center: bool = True
     """Remove most of the direction that all vectors share, and scale them to length 1."""
 
+    def works_by_rows(self) -> bool:
+        return True
+
     def bytes_per_node(self) -> int:
         return 18 * self.dimensions + 1600
 

@@ -9,6 +9,8 @@ from graphembed_service.core.arrays import Floats, Hashes
 from graphembed_service.core.embedding import OFFSET_AXES, Fit, Geometry
 from graphembed_service.numerics.blocks import row_norms
 from graphembed_service.numerics.random import keyed_noise
+from graphembed_service.numerics.shards import new_block
+from graphembed_service.numerics.team import LOCAL_ROWS
 from graphembed_service.numerics.threads import slices
 
 # A component with more nodes has near neighbours of its own wherever it is turned to.
@@ -28,56 +30,56 @@ def place_by_direction(
     that the space holds already.
     """
     sizes = [len(fit.vectors) for fit in fits]
-    stays, count = not others and largest_stays(sizes), len(fits) + others
-    if not fits[0].halves:
-        return _place([fit.vectors for fit in fits], hashes, dimensions, seed, stays, count)
-    # As two points of one space, a node's halves turn together and keep their products.
+    sides = 1 + fits[0].halves
+    length = dimensions // sides
+    placed, done, row = new_block(sum(sizes), sides * length), 0, 0
+    if not others and largest_stays(sizes):
+        done, row = 1, sizes[0]
+        _pad(fits[0], placed, slice(0, row), length)
+    reach = offset_reach(len(fits) + others, min(length, OFFSET_AXES))
     parts = [
-        fit.vectors.reshape(2 * len(fit.vectors), -1)
-        if fit.halves
-        else np.zeros((2, 1), np.float32)
+        fit.vectors if fit.halves == fits[0].halves else np.zeros((1, 2), np.float32)
         for fit in fits
     ]
-    return _place(parts, hashes, dimensions // 2, seed, stays, count).reshape(sum(sizes), -1)
+    rows_per_batch = min(LOCAL_ROWS, _NUMBERS_PER_BATCH // dimensions)
+    for (size, columns), run in groupby(part.shape for part in parts[done:]):
+        count, width = len(list(run)), columns // sides
+        for batch in slices(count, max(1, rows_per_batch // size)):
+            chosen = slice(done + batch.start, done + batch.stop)
+            axes = random_axes(hashes[chosen], min(width + 1, length), length, seed)
+            offsets = np.zeros_like(axes[:, -1:])
+            if sides * size <= _SMALL or length < _ROOMY_DIMENSIONS:
+                radii = np.array([row_norms(part).max() or 1 for part in parts[chosen]])
+                # Along a spare axis, where there is one, the offset adds the same to every product.
+                offsets += reach * radii[:, None, None] * axes[:, -1:]
+            for rows in slices(size, rows_per_batch):
+                stack = np.stack([part[rows] for part in parts[chosen]])
+                # As two points of one space, a node's halves turn together and keep their products.
+                moved = stack.reshape(len(stack), -1, width) @ axes[:, :width] + offsets
+                moved = moved.reshape(-1, sides * length)
+                placed[row : row + len(moved)] = moved
+                row += len(moved)
+        done += count
+    return placed
 
 
 def largest_stays(sizes: Sequence[int]) -> bool:
     return sizes[0] > _SMALL or sizes[0] > max(50, sum(sizes) / 2)
 
 
-def _place(
-    parts: list[Floats], hashes: Hashes, dimensions: int, seed: int, stays: bool, total: int
-) -> Floats:
-    placed = np.zeros((sum(map(len, parts)), dimensions), np.float32)
-    done = row = 0
-    if stays:
-        done, row = 1, len(parts[0])
-        placed[:row, : parts[0].shape[1]] = parts[0]
-    reach = offset_reach(total, min(dimensions, OFFSET_AXES))
-    for (size, width), run in groupby(part.shape for part in parts[done:]):
-        count = len(list(run))
-        for batch in slices(count, max(1, _NUMBERS_PER_BATCH // (size * dimensions))):
-            chosen = slice(done + batch.start, done + batch.stop)
-            stack = np.stack(parts[chosen])
-            axes = random_axes(hashes[chosen], min(width + 1, dimensions), dimensions, seed)
-            moved = stack @ axes[:, :width]
-            if size <= _SMALL or dimensions < _ROOMY_DIMENSIONS:
-                radii = np.linalg.norm(stack, axis=2).max(axis=1)
-                # Along a spare axis, where there is one, the offset adds the same to every product.
-                moved += (reach * np.where(radii > 0, radii, 1)[:, None] * axes[:, -1])[:, None]
-            placed[row : row + len(stack) * size] = moved.reshape(-1, dimensions)
-            row += len(stack) * size
-        done += count
-    return placed
+def _pad(fit: Fit, out: Floats, rows: slice, length: int) -> None:
+    """Copy the vectors, or each of their halves, to the start of its `length` columns."""
+    width = fit.vectors.shape[1] // (1 + fit.halves)
+    for side in range(1 + fit.halves):
+        part = fit.vectors[:, side * width : (side + 1) * width]
+        out[rows, side * length : side * length + width] = part
 
 
 def fill_out(fit: Fit, geometry: Geometry, hashes: Hashes, dimensions: int, seed: int) -> Floats:
     """Pad to the configured length, and nudge rows off the origin, which Neo4j does not index."""
     dtype = np.float64 if geometry is Geometry.HYPERBOLIC else np.float32
-    full = np.zeros((len(hashes), dimensions), dtype)
-    for side, part in enumerate(np.hsplit(fit.vectors, 2 if fit.halves else 1)):
-        start = side * (dimensions // 2)
-        full[:, start : start + part.shape[1]] = part
+    full = new_block(len(hashes), dimensions, dtype)
+    _pad(fit, full, slice(None), dimensions // 2)
     norms = row_norms(full)
     typical = np.median(norms) or norms.max() or 1
     if (at_origin := norms < 1e-7 * typical).any():

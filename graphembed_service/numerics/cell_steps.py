@@ -11,9 +11,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from graphembed_service.core.arrays import Floats, Hashes, Integers
-from graphembed_service.numerics.blocks import map_rows
+from graphembed_service.numerics.blocks import map_rows, mix
 from graphembed_service.numerics.cells import CellBatch, deal_cells
 from graphembed_service.numerics.product import SparseOperator
+from graphembed_service.numerics.shards import new_block
 from graphembed_service.numerics.step_factors import StepFactors, singular_values
 from graphembed_service.numerics.streaming_svd import StreamingSVD
 
@@ -66,7 +67,8 @@ class CellSteps:
         size, steps = len(self._cells), list(sources)
         membership = csr_array((np.ones(size, np.float32), (self._cells, np.arange(size))))
         sums = {
-            step: membership @ left / singular_values(left) for step, (left, _) in sources.items()
+            step: mix(membership, left) / singular_values(left)
+            for step, (left, _) in sources.items()
         }
         survivals = _powers_of_ones(self._transitions, steps)
         shares = {step: _ratio(1, self._by_cell(survivals[step] > 0)) for step in steps}
@@ -86,7 +88,7 @@ class CellSteps:
         self, operator: SparseOperator, steps: list[int]
     ) -> Iterator[tuple[CellBatch, int, Floats]]:
         """Yield the operator's powers times each batch's marks."""
-        memory = np.empty((operator.n_rows, _COLUMNS_PER_BATCH), np.float32)
+        memory = new_block(operator.n_rows, _COLUMNS_PER_BATCH)
         for batch in self._batches:
             block = batch.mark(memory[:, : batch.width])
             for step, stride in zip(steps, np.diff(steps, prepend=0), strict=True):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphembed_service.numerics.product import Step
+from graphembed_service.numerics.panel_product import Step
 
 
 def growth_rate(value: float, cut: float) -> float:

@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 from graphembed_service.core.arrays import Floats, Hashes
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConvergenceError
+from graphembed_service.numerics.blocks import column_squares
 from graphembed_service.numerics.canonical import canonical_basis, group_end
 from graphembed_service.numerics.chebyshev import filter_steps, growth_rate
 from graphembed_service.numerics.linear_map import ImplicitMap
@@ -65,8 +66,8 @@ def top_eigenpairs(
         start = keyed_noise(hashes, width, seed, "start")
         if guess is not None:
             # Some noise stays, from which an eigenvector that the guess lacks can grow.
-            lengths = np.maximum(np.linalg.norm(guess, axis=0), 1e-30)
-            start[:, : guess.shape[1]] += guess * (_TRUST * size**0.5 / lengths)
+            lengths = np.maximum(np.sqrt(column_squares(guess)), 1e-30)
+            start[:, : guess.shape[1]] += guess * (_TRUST * size**0.5 / lengths).astype(guess.dtype)
         subspace = Subspace(matrix, known, start)
         if guess is not None:
             subspace.extract()

@@ -10,7 +10,8 @@ from scipy.sparse import csr_array, diags_array
 from graphembed_service.core.arrays import Floats
 from graphembed_service.core.errors import ConfigurationError
 from graphembed_service.core.graph import entry_rows
-from graphembed_service.numerics.product import SparseOperator, Step
+from graphembed_service.numerics.panel_product import Step
+from graphembed_service.numerics.product import SparseOperator
 from graphembed_service.numerics.sparse import scale
 
 Product = Callable[[Floats], Floats]

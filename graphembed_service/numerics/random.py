@@ -1,10 +1,13 @@
 """Random numbers that belong to a node's key, so that row order cannot change them."""
 
+from functools import partial
+
 import numpy as np
 from numba import njit
 
 from graphembed_service.core.arrays import Floats, Hashes
 from graphembed_service.numerics.blocks import map_rows
+from graphembed_service.numerics.shards import new_block
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -15,8 +18,12 @@ def keyed_noise(hashes: Hashes, width: int, seed: int, purpose: str) -> Floats:
     Draws for different purposes are independent. A wider row starts with the narrower one.
     """
     salt = np.random.SeedSequence([seed, *purpose.encode()]).generate_state(1, np.uint64)
-    out = np.empty((len(hashes), width), np.float32)
-    return map_rows(lambda rows: _draw(hashes[rows] ^ salt, width), out)
+    return map_rows(partial(_draw_rows, hashes ^ salt, width), new_block(len(hashes), width))
+
+
+def _draw_rows(states: Hashes, width: int, rows: slice) -> Floats:
+    # A worker gets this by name. A lambda would bring along a copy of `_draw` to compile.
+    return _draw(states[rows], width)
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]

@@ -8,7 +8,8 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.sparse.linalg import splu
 
 from graphembed_service.core.arrays import Floats
-from graphembed_service.numerics.product import Step
+from graphembed_service.numerics.panel_product import Step
+from graphembed_service.numerics.shards import gathered
 from graphembed_service.numerics.threads import parallel_map, slices
 
 
@@ -39,13 +40,13 @@ class ShiftInverted:
 
     def recur(self, block: Floats, steps: Sequence[Step], out: Floats) -> Floats:
         def run(columns: slice) -> None:
-            current = np.asfortranarray(block[:, columns])
+            current = np.asfortranarray(gathered(block[:, columns]))
             previous = np.zeros_like(current)
             for a, b, c in steps:
                 following = 2 * a * self.shift * self._factors.solve(current)
                 following += (b - a) * current + c * previous
                 previous, current = current, following
-            out[:, columns] = current
+            out[: len(out), columns] = current
 
         parallel_map(run, slices(block.shape[1], 8))
         return out

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphembed_service.core.arrays import Floats, Hashes
-from graphembed_service.numerics.blocks import gram, row_norms, times
+from graphembed_service.numerics.blocks import column_squares, gram, row_norms, times
 from graphembed_service.numerics.random import keyed_noise
 from graphembed_service.numerics.row_kernel import PANEL_WIDTH
 from graphembed_service.numerics.streaming_svd import left_factor
@@ -31,7 +31,7 @@ class StepFactors:
 
 def singular_values(source: Floats) -> Floats:
     """Return Σ from U √Σ, with 1 in place of 0 so that it can be divided by."""
-    values = np.einsum("ij,ij->j", source, source, dtype=np.float64)
+    values = column_squares(source)
     return np.where(values > 0, values, 1).astype(source.dtype)
 
 

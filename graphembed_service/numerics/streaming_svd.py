@@ -5,6 +5,7 @@ import numpy as np
 from graphembed_service.core.arrays import Floats, Hashes, Integers
 from graphembed_service.numerics.blocks import gram, times
 from graphembed_service.numerics.canonical import canonical_basis, group_end
+from graphembed_service.numerics.shards import new_block
 
 
 class StreamingSVD:
@@ -17,7 +18,7 @@ class StreamingSVD:
         self._rank = rank
         # The spare directions let one that starts weak gather strength from later columns.
         self._most_kept = rank + max(32, rank // 2)
-        self._memory = np.empty((n_rows, min(self._most_kept, n_rows) + batch), np.float32)
+        self._memory = new_block(n_rows, min(self._most_kept, n_rows) + batch)
         self._squares: Floats = np.empty(0)
         self._filled = 0
         self._energy = 0.0

@@ -11,6 +11,7 @@ from graphembed_service.core.arrays import Floats, Hashes, Mask
 from graphembed_service.core.embedding import Geometry
 from graphembed_service.numerics.blocks import row_norms, times, unit_rows
 from graphembed_service.numerics.random import keyed_noise
+from graphembed_service.numerics.shards import gathered
 from graphembed_service.numerics.threads import single_threaded_blas
 
 CROWD = 16
@@ -36,8 +37,9 @@ def spread_twins(
     if geometry is Geometry.EUCLIDEAN:
         lengths[:] = min(1, float(np.median(lengths)))
     dimensions = vectors.shape[1]
+    axes = keyed_noise(np.arange(dimensions, dtype=np.uint64), 6, 0, "twins")
     with single_threaded_blas():
-        shadows = times(vectors, keyed_noise(np.arange(dimensions, dtype=np.uint64), 6, 0, "twins"))
+        shadows = gathered(times(vectors, axes))
     cells = np.round(shadows / (_CELL * lengths[:, None])).astype(np.int64)
     groups, _ = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(cells), index=False))
     crowded = np.flatnonzero((np.bincount(groups)[groups] > CROWD) | suspects)

@@ -51,7 +51,8 @@ class Worker:
         """Set once the process is gone: what to record, if it has not done so itself."""
         self.was_killed = False
         self._kill_at: float | None = None
-        self._process = _processes.Process(target=_work, args=(job, run, credentials), daemon=True)
+        self._process = _processes.Process(target=_work, args=(job, run, credentials))
+        self._process.daemon = job.dask != "local"  # A daemon may not start processes.
         self._process.start()
         self._watcher = Thread(target=self._watch, args=[on_exit], daemon=True)
         self._watcher.start()

@@ -47,6 +47,8 @@ class Database:
 
     def __init__(self, driver: neo4j.Driver, name: str | None = None) -> None:
         self._driver, self._name = driver, name
+        self.credentials: Credentials | None = None
+        """How another process can open it too, if that is known."""
         self._timeout: float = WRITE_TIMEOUT_SECONDS
         self._fence: Callable[[Transaction], None] | None = None
         # In a cluster, this lets each read see our earlier writes.
@@ -147,6 +149,7 @@ def connect(
             raise
         except ValueError as error:  # How the driver reports a name that does not resolve.
             raise UnreachableError(f"{one_line(error)}. Check NEO4J_URI.") from None
+        database.credentials = credentials
         yield database
 
 

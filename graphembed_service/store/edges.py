@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,15 @@ from graphembed_service.core.edges import EdgeList
 from graphembed_service.core.errors import ConfigurationError, suggest
 from graphembed_service.core.keys import as_keys
 from graphembed_service.core.weights import parse_weights
+from graphembed_service.numerics.team import current_team
+from graphembed_service.store.credentials import Credentials
 from graphembed_service.store.database import (
     Database,
     StatementError,
     TooLargeError,
     Transaction,
     concurrently,
+    connect,
 )
 from graphembed_service.store.nodes import NodeTable
 from graphembed_service.store.projection import Pattern, Projection
@@ -50,11 +54,15 @@ class EdgeReader:
         self._database, self._projection, self._nodes = database, projection, nodes
 
     def by_pattern(self, pattern: Pattern, context: Context) -> Iterator[Chunk]:
-        slots = pattern_slots(self._projection, pattern)
         size = len(self._nodes.ids)
-        runs = [
-            range(at, min(at + NODES_PER_CHUNK, size)) for at in range(0, size, NODES_PER_CHUNK)
-        ]
+        if not (team := current_team()):
+            return self.from_rows(pattern, slice(0, size), context)
+        given = self._database.credentials, self._projection, self._nodes, pattern
+        return chain(*team.each(size, lambda rows: partial(_pull_share, *given, rows)))
+
+    def from_rows(self, pattern: Pattern, rows: slice, context: Context) -> Iterator[Chunk]:
+        slots, chosen = pattern_slots(self._projection, pattern), range(rows.start, rows.stop)
+        runs = [chosen[at : at + NODES_PER_CHUNK] for at in range(0, len(chosen), NODES_PER_CHUNK)]
         for done, chunks in enumerate(concurrently(lambda rows: self._from(rows, slots), runs), 1):
             yield from chunks
             context.progress(done, len(runs))
@@ -122,6 +130,17 @@ class EdgeReader:
             return chunks
 
         return self._database.transact(read, writes=False)
+
+
+def _pull_share(
+    credentials: Credentials | None,
+    projection: Projection,
+    nodes: NodeTable,
+    pattern: Pattern,
+    rows: slice,
+) -> list[Chunk]:
+    with connect(credentials) as database:
+        return list(EdgeReader(database, projection, nodes).from_rows(pattern, rows, Context()))
 
 
 def as_chunk(

@@ -32,20 +32,20 @@ def lease_seconds() -> float:
 
 
 class Lease:
-    def __init__(self, runs: Runs, run: str) -> None:
-        self.run, self._runs, self._seconds = run, runs, lease_seconds()
-        self.database = runs.database.fenced(self._check, timeout=self._seconds / 2)
+    def __init__(self, runs: Runs, run: str, seconds: float | None = None) -> None:
+        self.run, self._runs, self.seconds = run, runs, seconds or lease_seconds()
+        self.database = runs.database.fenced(self._check, timeout=self.seconds / 2)
         """Its writes commit only while this run holds the lease."""
         self._stop: LeaseLostError | None = None
 
     def acquire(self, trigger: str | None) -> bool:
         """Start the queued run, or with a trigger a new one. False if the job is busy."""
         host = f"{socket.gethostname()}:{os.getpid()}"
-        values = {"run": self.run, "trigger": trigger, "host": host, "seconds": self._seconds}
+        values = {"run": self.run, "trigger": trigger, "host": host, "seconds": self.seconds}
         return bool(self._runs.change("acquire", **values))
 
     def renew(self, phase: str) -> None:
-        self._judge(self._runs.change("renew", run=self.run, phase=phase, seconds=self._seconds))
+        self._judge(self._runs.change("renew", run=self.run, phase=phase, seconds=self.seconds))
 
     @contextmanager
     def kept(self, context: Context) -> Iterator[None]:
@@ -59,7 +59,7 @@ class Lease:
                 listener(phase, done, total)
 
         def beat() -> None:
-            while not ended.wait(self._seconds / 16):
+            while not ended.wait(self.seconds / 16):
                 # A server that is away may come back in time, and each write checks anyway.
                 with suppress(DatabaseError, LeaseLostError):
                     self.renew(context.current_phase)
@@ -75,7 +75,7 @@ class Lease:
             heart.join(timeout=1)
 
     def _check(self, transaction: Transaction) -> None:
-        needed = self._seconds / 2 + _TIMEOUT_LAG
+        needed = self.seconds / 2 + _TIMEOUT_LAG
         query = statement("runs/check_lease")
         self._judge(list(transaction.run(query, job=self._runs.job, run=self.run, seconds=needed)))
 

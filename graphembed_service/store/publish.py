@@ -1,5 +1,7 @@
 """Replaces a job's values, in an order that is safe to interrupt at any point."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +11,8 @@ from graphembed_service.core.arrays import Floats, Integers, Mask
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConfigurationError, enumerate_some
 from graphembed_service.core.keys import describe_node
+from graphembed_service.numerics.shards import Shards
+from graphembed_service.store.database import connect
 from graphembed_service.store.index import drop_index
 from graphembed_service.store.lease import Lease
 from graphembed_service.store.ledger import (
@@ -21,6 +25,7 @@ from graphembed_service.store.ledger import (
 )
 from graphembed_service.store.nodes import NodeTable
 from graphembed_service.store.ownership import Survey
+from graphembed_service.store.runs import Runs
 from graphembed_service.store.writer import Writer
 
 
@@ -101,7 +106,11 @@ def publish(
     unchanged = (np.array(list(map(held.get, nodes.ids)), object) == marks) & (not force)
     # A batch whose commit went unanswered is retried, and then meets this run's own values.
     survey.ledger.add(nodes.ids, marks)
-    counts = writer.write(nodes, values, np.flatnonzero(~unchanged & ~is_foreign))
+    rows = np.flatnonzero(~unchanged & ~is_foreign)
+    if isinstance(values, Shards):
+        counts = _write_from_workers(lease, survey, nodes, values, marks, rows)
+    else:
+        counts = writer.write(nodes, values, rows)
     prune_ledger(database, target.job, target.property, keep=lease.run)
 
     if n_foreign := len(foreign) + counts["foreign"]:
@@ -114,6 +123,30 @@ def publish(
         context.note(f"{counts['vanished']:,} nodes were deleted or rekeyed during the run.")
     kept = int(unchanged.sum())
     return WriteCounts(counts["done"], kept, removed, n_foreign, counts["vanished"]), ~is_foreign
+
+
+def _write_from_workers(
+    lease: Lease, survey: Survey, nodes: NodeTable, values: Shards, marks: Floats, rows: Integers
+) -> Counter[str]:
+    """Each worker writes the rows that it holds, under the same lease and checks."""
+    credentials, run, seconds = lease.database.credentials, lease.run, lease.seconds
+    target, take_over = survey.target, survey.take_over
+
+    def work_for(share: slice) -> Callable[[], Counter[str]]:
+        part, chosen = nodes.take(share), rows[(rows >= share.start) & (rows < share.stop)]
+        ours = {*marks[chosen].tolist(), *map(survey.marks.get, nodes.ids[chosen])}
+
+        def write() -> Counter[str]:
+            with connect(credentials) as database:
+                fenced = Lease(Runs(database, target.job), run, seconds).database
+                writer = Writer(
+                    fenced, target, lambda _, mark: take_over or mark in ours, Context()
+                )
+                return writer.write(part, values[share], chosen - share.start)
+
+        return write
+
+    return sum(values.team.each(len(values), work_for), Counter())
 
 
 def _claim(lease: Lease, survey: Survey) -> None:

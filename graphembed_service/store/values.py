@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from graphembed_service.core.arrays import Floats, Integers, Keys
 from graphembed_service.core.errors import ConfigurationError, DataError, suggest
 from graphembed_service.core.keys import describe_node
+from graphembed_service.numerics.shards import new_block
 from graphembed_service.store.database import Database, concurrently
 from graphembed_service.store.nodes import NodeTable, known_properties
 from graphembed_service.store.statements import Cypher, quote, statement
@@ -22,7 +23,8 @@ def pull_vectors(
     database: Database, ids: Keys, name: str, length: int, dtype: DTypeLike = np.float64
 ) -> Floats:
     """Return a row for each node: its vector if it has one of this length, and else NaN."""
-    table = np.full((len(ids), length), np.nan, dtype)
+    table = new_block(len(ids), length, dtype)
+    table[:] = np.nan
     query = statement("pull/vectors", property=quote(name))
     for rows, values in _in_chunks(database, query, ids, length=length):
         table[rows] = np.reshape(values, (len(rows), length))
