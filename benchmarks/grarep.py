@@ -9,6 +9,7 @@ import importlib.util
 import resource
 import signal
 import sys
+from itertools import accumulate
 from time import perf_counter
 
 import networkx as nx
@@ -46,16 +47,17 @@ def quality() -> None:
             row(name, "6 x 128", micro_f1(embed(graph, order=6, dimensions=768), labels), 37.2)
 
 
+def karateclub(model: str) -> type:
+    """Its __init__ imports every model, and with them packages that this one does not use."""
+    package = ["karateclub", "node_embedding", "neighbourhood"]
+    for name in accumulate(package, "{}.{}".format):
+        sys.modules[name] = importlib.util.module_from_spec(importlib.util.find_spec(name))
+    return getattr(importlib.import_module(f"{name}.{model.lower()}"), model)
+
+
 def run_peer(graph: Graph, limit: float) -> tuple[float, str]:
     """Return karateclub's seconds, and what cut it short if anything did."""
-    # Its __init__ imports every model, and with them packages that GraRep does not use.
-    for name in [
-        "karateclub",
-        "karateclub.node_embedding",
-        "karateclub.node_embedding.neighbourhood",
-    ]:
-        sys.modules[name] = importlib.util.module_from_spec(importlib.util.find_spec(name))
-    peer = importlib.import_module("karateclub.node_embedding.neighbourhood.grarep").GraRep
+    peer = karateclub("GraRep")
     network = nx.from_scipy_sparse_array(graph.adjacency)
     resource.setrlimit(resource.RLIMIT_AS, (PEER_BYTES, PEER_BYTES))
     signal.signal(signal.SIGALRM, signal.default_int_handler)

@@ -19,9 +19,9 @@ def timed(work: Callable[[], Any], once_above: float = 20) -> tuple[float, Any]:
     return median(times), result
 
 
-def in_child(work: Callable[..., Any], *arguments: Any, limit: float) -> Any:
+def in_child(work: Callable[..., Any], *arguments: Any, limit: float, start: str = "spawn") -> Any:
     """Return `work(*arguments)` from a new process, or None if it takes over `limit` seconds."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
+    with multiprocessing.get_context(start).Pool(1) as pool:
         try:
             return pool.apply_async(work, arguments).get(limit)
         except multiprocessing.TimeoutError:
@@ -31,6 +31,10 @@ def in_child(work: Callable[..., Any], *arguments: Any, limit: float) -> Any:
 def peak_gigabytes() -> float:
     """The most memory that this process has held. getrusage would count its parent's too."""
     return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e9
+
+
+def with_peak(seconds: float, gigabytes: float) -> str:
+    return f"{seconds:.{2 if seconds < 10 else 3}g} ({gigabytes:.2f})"
 
 
 def header(*names: str) -> None:

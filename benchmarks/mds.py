@@ -76,7 +76,6 @@ def warm_up() -> None:
 
 
 def main() -> None:
-    # First, because a child's peak memory starts from its parent's.
     header("Graph", "Dimensions", "Stress, sampled", "Seconds", "Peak GB", "Stopped")
     for name, dimensions in SCALES + [("communities-1000000", 128)] * ("--large" in sys.argv):
         result = in_child(measure_alone, name, dimensions, limit=LIMIT_SECONDS)

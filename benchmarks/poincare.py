@@ -9,6 +9,7 @@ from time import perf_counter
 
 import numpy as np
 from gensim.models.poincare import PoincareModel
+from scipy.sparse import csr_array
 
 from benchmarks.datasets import read_edges
 from benchmarks.harness import header, in_child, peak_gigabytes, row, timed
@@ -49,13 +50,12 @@ def graphembed(graph: Graph, dimensions: int, **parameters: int) -> Floats:
     return Poincare(dimensions=dimensions, **parameters).embed(graph, Context()).vectors
 
 
-def gensim(graph: Graph, dimensions: int, epochs: int) -> Floats:
-    """Its defaults, on the closure. It runs on one core, and adds 10 epochs of burn-in."""
-    closure, _ = transitive_closure(graph.adjacency, graph.n_nodes**2)
-    pairs = np.column_stack(closure.nonzero()).astype(str).tolist()
+def gensim(related: csr_array, dimensions: int, epochs: int) -> Floats:
+    """Its defaults. It runs on one core, and adds 10 epochs of burn-in."""
+    pairs = np.column_stack(related.nonzero()).astype(str).tolist()
     model = PoincareModel(pairs, size=dimensions)
     model.train(epochs=epochs)
-    return model.kv[[str(node) for node in range(graph.n_nodes)]]
+    return model.kv[[str(node) for node in range(related.shape[0])]]
 
 
 def score(graph: Graph, vectors: Floats) -> tuple[str, str]:
@@ -66,8 +66,11 @@ def score(graph: Graph, vectors: Floats) -> tuple[str, str]:
 
 def compare(name: str, dimensions: int, peer_epochs: list[int]) -> None:
     graph = load(name)
+    closure, _ = transitive_closure(graph.adjacency, graph.n_nodes**2)
     results = {
-        f"gensim, {epochs} epochs": timed(partial(gensim, graph, dimensions, epochs), once_above=0)
+        f"gensim, {epochs} epochs": timed(
+            partial(gensim, closure, dimensions, epochs), once_above=0
+        )
         for epochs in peer_epochs
     }
     fastest_peer = min(seconds for seconds, _ in results.values())
@@ -90,7 +93,6 @@ def measure_alone(name: str, directed: bool, dimensions: int) -> tuple[object, .
 
 def main() -> None:
     large = "--large" in sys.argv
-    # First, because a child's peak memory starts from its parent's.
     header("Graph", "Ranking", "Dimensions", "Nodes", "MAP", "Mean rank", "Seconds", "Peak GB")
     for name, directed, dimensions in SCALES + [("tree-1000000", True, 16)] * large:
         result = in_child(measure_alone, name, directed, dimensions, limit=LIMIT_SECONDS)

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from graphembed_service.core.arrays import Floats
 from graphembed_service.numerics import threads
+from graphembed_service.numerics.blocks import map_rows
 from graphembed_service.numerics.panel_product import LocalProduct, PartitionedProduct, Step
 from graphembed_service.numerics.row_kernel import PANEL_WIDTH
 from graphembed_service.numerics.shards import new_block
@@ -71,8 +72,8 @@ class SparseOperator:
         def run_columns(columns: slice) -> None:
             width = columns.stop - columns.start
             panel = self._new_panel()
-            panel[:, :width] = block[:, columns]
-            result[:, columns] = run(panel)[:, :width]
+            self._copy(block[:, columns], panel[:, :width])
+            self._copy(run(panel)[:, :width], result[:, columns])
 
         panels = threads.slices(block.shape[1], PANEL_WIDTH)
         # Whole rounds of panels go one to a thread; the rest share their rows among threads.
@@ -81,3 +82,9 @@ class SparseOperator:
         for columns in panels[:shared]:
             run_columns(columns)
         return result
+
+    def _copy(self, source: Floats, out: Floats) -> None:
+        if self._has_own_panels:
+            out[:] = source
+        else:
+            map_rows(source.__getitem__, out)

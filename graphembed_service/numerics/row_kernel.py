@@ -20,6 +20,8 @@ PANEL_WIDTH = 32
 # A hub's many like terms, added one by one in float32, all round the same way. Summing them
 # in runs keeps that error small.
 _TERMS_PER_RUN = 64
+# In a panel too large for the cache, a neighbour's row is asked for some entries before its turn.
+_CACHED_NUMBERS, _AHEAD = 4_000_000, 32
 
 
 @intrinsic
@@ -34,6 +36,11 @@ def _combine_row(  # type: ignore[no-untyped-def]
     )
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        n_entries, n_numbers = (
+            context.make_array(signature.args[at])(context, builder, arguments[at]).nitems
+            for at in (0, 4)
+        )
+        is_large = builder.icmp_signed(">", n_numbers, n_numbers.type(_CACHED_NUMBERS))
         indices, weights, first, last, x, y, out, row, a, b, c = (
             context.make_array(kind)(context, builder, value).data
             if isinstance(kind, types.Array)
@@ -56,13 +63,29 @@ def _combine_row(  # type: ignore[no-untyped-def]
             scaled = builder.fmul(factors, vector, flags=["contract"])
             return builder.fadd(total, scaled, flags=["contract"])
 
+        def least(one: Any, other: Any) -> Any:
+            return builder.select(builder.icmp_signed("<", one, other), one, other)
+
+        def fetch_ahead(entry: Any) -> None:
+            entry = least(
+                builder.add(entry, entry.type(_AHEAD)), builder.sub(n_entries, entry.type(1))
+            )
+            wanted = address(x, builder.load(builder.gep(indices, [entry])))
+            wanted, flag = builder.bitcast(wanted, cgutils.voidptr_t), ir.IntType(32)
+            kind = ir.FunctionType(ir.VoidType(), [wanted.type, flag, flag, flag])
+            prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            for offset in range(0, PANEL_WIDTH * number.bitwidth // 8, 64):
+                # To read, into the nearest cache, as data.
+                builder.call(prefetch, [builder.gep(wanted, [flag(offset)]), *map(flag, (0, 3, 1))])
+
         total, part = (cgutils.alloca_once_value(builder, zeros) for _ in range(2))
         run = first.type(_TERMS_PER_RUN)
         with cgutils.for_range_slice(builder, first, last, run) as (start, _):
-            stop = builder.add(start, run)
-            stop = builder.select(builder.icmp_signed("<", stop, last), stop, last)
+            stop = least(builder.add(start, run), last)
             builder.store(zeros, part)
             with cgutils.for_range(builder, stop, start=start) as edge:
+                with builder.if_then(is_large):
+                    fetch_ahead(edge.index)
                 neighbour = builder.load(builder.gep(indices, [edge.index]))
                 weight = builder.load(builder.gep(weights, [edge.index]))
                 builder.store(add_scaled(builder.load(part), weight, read(x, neighbour)), part)
