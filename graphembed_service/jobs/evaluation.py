@@ -53,7 +53,7 @@ class Scores:
     dimensions: int | None
     role: Literal["chosen", "rival", "baseline"]
     seconds: float
-    """Of a fit on the whole graph."""
+    """Of one fit."""
     measures: dict[Measure, float]
 
 
@@ -186,14 +186,14 @@ class _Judge:
 
     def score(self, method: EmbeddingMethod, role: Any) -> Scores:
         started = perf_counter()
-        whole = self._fit(method, self.subject.graph)
-        seconds, decoder = perf_counter() - started, edge_decoder(whole.geometry, whole.halves)
-        products = None
-        if self.split:
-            products = as_products(decoder, self._fit(method, self.split.training).vectors)
+        fit = self._fit(method, self.split.training if self.split else self.subject.graph)
+        seconds, decoder = perf_counter() - started, edge_decoder(fit.geometry, fit.halves)
+        products = as_products(decoder, fit.vectors) if self.split else None
+        if self.split and self.measures - {"auc", "recall"}:  # The others are of the whole graph.
+            fit = self._fit(method, self.subject.graph)
         by_product = "map" in self.measures and decoder is not Decoder.HYPERBOLIC_DISTANCE
-        ranking = as_products(decoder, whole.vectors) if by_product else None
-        measures = self._measure(whole.vectors, ranking, products)
+        ranking = as_products(decoder, fit.vectors) if by_product else None
+        measures = self._measure(fit.vectors, ranking, products)
         return Scores(method.name, method.dimensions, role, seconds, measures)
 
     def score_degrees(self) -> Scores:

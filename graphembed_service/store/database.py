@@ -71,6 +71,13 @@ class Database:
 
     def read(self, query: Cypher, /, **parameters: Any) -> list[Any]:
         """Return the statement's rows, run in read mode."""
+        # By itself a statement takes one round trip, and in a transaction that is retried, three.
+        with _translated_errors(), self._session() as session:
+            try:
+                return list(session.run(query, parameters))
+            except (exceptions.Neo4jError, exceptions.DriverError) as error:
+                if not error.is_retryable() or _is_too_large(error):
+                    raise
         return self.transact(lambda tx: list(tx.run(query, parameters)), writes=False)
 
     def write(self, query: Cypher, /, **parameters: Any) -> list[Any]:
@@ -110,6 +117,7 @@ class Database:
     def _session(self) -> neo4j.Session:
         return self._driver.session(
             database=self._name,
+            default_access_mode=neo4j.READ_ACCESS,
             bookmark_manager=self._bookmarks,
             fetch_size=10_000,
             notifications_min_severity="WARNING",
