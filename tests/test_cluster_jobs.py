@@ -222,3 +222,10 @@ def test_unusable_table_of_points_names_the_place(tmp_path, text, message):
 
     with pytest.raises(DataError, match=message):
         read_points(path, Context())
+
+
+@pytest.mark.parametrize(("last", "count"), [("Total,4,6", 2), ("Total,4,7", 3), ("c,4,6", 3)])
+def test_row_of_totals_is_no_point(tmp_path, last, count):
+    (path := tmp_path / "points.csv").write_text(f"name,x,y\na,1,2\nb,3,4\n{last}\n")
+
+    assert read_points(path, Context()).n_nodes == count

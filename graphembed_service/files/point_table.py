@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from itertools import islice, takewhile
 from pathlib import Path
 
+import numpy as np
+
+from graphembed_service.core.arrays import Floats
 from graphembed_service.core.context import Context
 from graphembed_service.core.edge_columns import find_column
 from graphembed_service.core.errors import DataError, enumerate_some
@@ -51,7 +54,16 @@ def read_points(
             )
             for at in chosen
         }
+        if keys is not None and _ends_in_totals(keys[-1], list(numbers.values())):
+            context.note(f"Left out the row {keys[-1]!r}, which holds the sums of the others.")
+            keys, numbers = keys[:-1], {name: column[:-1] for name, column in numbers.items()}
         return Points.from_properties(numbers, keys)
+
+
+def _ends_in_totals(last_key: str, columns: list[Floats]) -> bool:
+    """A spreadsheet's row of totals would pass for a far outlier."""
+    is_named = bool(re.search(r"\b(totals?|sum)\b", last_key, re.IGNORECASE))
+    return is_named and all(np.isclose(each[:-1].sum(), each[-1], rtol=1e-3) for each in columns)
 
 
 def _find_table(data: bytes, header: bool | None, context: Context) -> tuple[Table, list[str]]:
