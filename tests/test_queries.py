@@ -130,7 +130,7 @@ def test_missing_job_node_or_vector_each_say_so(db):
     db.run()
     db.add(["ac"])
 
-    with pytest.raises(DataError, match="No node has 'z'"):
+    with pytest.raises(DataError, match=r"No node has 'z'.* Keys look like"):
         similar(job(), db.database, "z")
     with pytest.raises(DataError, match="N 'c' has no v: it is newer"):
         similar(job(), db.database, "c")

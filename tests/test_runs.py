@@ -214,7 +214,8 @@ class TestSavedResult:
         assert not db.run().resumed
 
     def test_is_not_used_in_another_database(self, db, path, monkeypatch):
-        path.parent.rename(result_path("another", "test").parent)
+        (moved := result_path("another", "test")).parent.mkdir(exist_ok=True)
+        path.rename(moved)
         monkeypatch.setattr(Database, "identity", lambda _: "another")
 
         assert not db.run().resumed

@@ -10,7 +10,7 @@ from graphembed_service.core.keys import describe_node
 from graphembed_service.store.database import Database
 from graphembed_service.store.ledger import Target
 from graphembed_service.store.projection import NodeSet
-from graphembed_service.store.search import Node, find_nodes
+from graphembed_service.store.search import Node, find_nodes, some_key
 
 
 def with_label(target: Target, label: str | None) -> list[NodeSet]:
@@ -37,7 +37,9 @@ def find_node(
     ]
     if not found:
         places = " or ".join(f"{nodes.label}.{','.join(nodes.key)}" for nodes in sets)
-        raise DataError(f"No node has {key!r} as its {places}. Check the key.")
+        examples = [each for nodes in sets for each in some_key(database, nodes)]
+        hint = f"Keys look like {' or '.join(map(repr, examples))}." if examples else "Load some."
+        raise DataError(f"No node has {key!r} as its {places}. {hint}")
     embedded = [node for node in found if node.has_value]
     if not embedded:
         raise DataError(

@@ -29,7 +29,8 @@ def spectrum_figure(spectrum: Spectrum) -> Figure:
     gaps.bar(ranks[:-1] + 0.5, spectrum.gaps, width=0.6)
     gaps.set(xlabel="Rank", ylabel="Gap")
     gaps.xaxis.set_major_locator(MaxNLocator(integer=True))
-    if spectrum.clusters < len(ranks):
+    # Tiny components have zeros but no clusters, so beside them the count is not at its gap.
+    if spectrum.components <= spectrum.clusters < len(ranks):
         for axes in (values, gaps):
             axes.axvline(spectrum.clusters + 0.5, color="grey", linestyle="--", zorder=0)
     return figure

@@ -33,6 +33,11 @@ def find_nodes(database: Database, target: Target, nodes: NodeSet, keys: list[An
     return [Node(nodes, key, element, has_value) for element, key, has_value in rows]
 
 
+def some_key(database: Database, nodes: NodeSet) -> list[Any]:
+    """Return one key of the label, if it has any."""
+    return [key for (key,) in database.read(statement("queries/some_key", **nodes.slots("")))]
+
+
 class Search:
     """The vectors that a job has published. Its record, not the job file, says what they are."""
 

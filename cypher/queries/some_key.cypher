@@ -1,0 +1,2 @@
+MATCH (n:{{label}}) WHERE {{has_key}}
+RETURN {{key}} LIMIT 1
