@@ -13,12 +13,13 @@ from benchmarks.harness import header, in_child, peak_gigabytes, row
 from benchmarks.scale_interfaces import median_milliseconds
 from benchmarks.scale_methods import FEATURES
 from benchmarks.server import job_on, load, server
-from graphembed_service import Database, GraphEmbedError, RunReport, run_job, similar
+from graphembed_service import Database, GraphEmbedError, run_job, similar
 from graphembed_service.analysis.recall import recall_at
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Geometry
 from graphembed_service.jobs.estimate import estimate
 from graphembed_service.jobs.result import load_result
+from graphembed_service.jobs.run_report import RunReport
 from graphembed_service.jobs.settings import make_method
 from graphembed_service.jobs.state import result_path
 from graphembed_service.numerics.blocks import unit_rows

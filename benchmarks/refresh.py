@@ -27,7 +27,12 @@ from graphembed_service.store.credentials import read_credentials
 from graphembed_service.store.nodes import NodeTable
 from tests.replica import Replica, until
 
-GRAPHS = ["facebook-pages", "blogcatalog", "dblp", "communities-100000"]
+GRAPHS = [name for name in sys.argv[1:] if name != "--neo4j"] or [
+    "facebook-pages",
+    "blogcatalog",
+    "dblp",
+    "communities-100000",
+]
 
 
 def changed(graph: Graph, share: float, seed: int) -> Graph:

@@ -18,7 +18,7 @@ INTRODUCTION = """\
 
 `python -m benchmarks.scale` writes this page, on the machine of [the benchmarks](benchmarks.md).
 The graphs come from `benchmarks/shapes.py`. A cell has the seconds of one run, and in brackets the
-process's peak memory in GB, about 0.25 of which is Python and its libraries.
+process's peak memory in GB, about 0.3 of which is Python and its libraries.
 """
 METHODS = """\
 ## Methods, from Python

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -110,15 +111,14 @@ class _Run:
         is_settled = record.get("run") == record.get("completeRun") and not self.force
         is_settled &= record.get("source", [""])[-1] == _fingerprint(job)
         surveys = [] if is_settled else self._survey()
-        inputs, origin = self._pull(record)
+        with ThreadPoolExecutor(1) as beside:  # The server checks while this process unpacks.
+            intact = beside.submit(lambda: is_settled and is_intact(job, self.database, record))
+            inputs, origin = self._pull(record)
         turn.details["graphFingerprint"] = origin.graph
-        if is_settled and record["source"] == origin.source():
-            with context.phase("check"):
-                is_done = is_intact(job, self.database, record)
-            if is_done:
-                if "held" in record or record.get("census") != census:
-                    update_record(lease.database, target, held=None, census=census)
-                return self._report_unchanged(inputs, record)
+        if intact.result() and record["source"] == origin.source():
+            if "held" in record or record.get("census") != census:
+                update_record(lease.database, target, held=None, census=census)
+            return self._report_unchanged(inputs, record)
 
         surveys = surveys or self._survey()
         result, source = self._result(surveys, inputs, origin)

@@ -1,12 +1,15 @@
 """Low-rank factors of a k-step matrix X that is held whole, or known by its products."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import eigh
 
 from graphembed_service.core.arrays import Floats, Hashes
 from graphembed_service.numerics.blocks import column_squares, gram, row_norms, times
+from graphembed_service.numerics.canonical import group_end
 from graphembed_service.numerics.random import keyed_noise
 from graphembed_service.numerics.row_kernel import PANEL_WIDTH
 from graphembed_service.numerics.streaming_svd import left_factor
@@ -39,7 +42,7 @@ def factorize_dense(
     matrix: Floats, rank: int, hashes: Hashes, seed: int, *, both: bool
 ) -> StepFactors:
     """Return the best factors of this rank."""
-    squares, axes = np.linalg.eigh(matrix @ matrix.T)
+    squares, axes = _leading_pairs(products := matrix @ matrix.T, rank)
     # Smaller ones are the rounding of the product, or of a logarithm that should be 0.
     real = np.flatnonzero(squares > max(1e-13 * squares[-1], 1e-24))[::-1]
     source: Floats = np.zeros((len(matrix), 0))
@@ -47,9 +50,21 @@ def factorize_dense(
     if len(real):
         squares = squares[real]
         source = left_factor(squares, axes[:, real] * np.sqrt(squares), rank, hashes, seed)
-        loss = float(squares[rank:].sum() / squares.sum())
+        loss = max(0.0, 1 - float(squares[:rank].sum() / np.trace(products)))
     target = matrix.T @ source / singular_values(source) if both else None
     return StepFactors(source, target, loss, "solved exactly")
+
+
+def _leading_pairs(products: Floats, rank: int) -> tuple[Floats, Floats]:
+    """Return at least `rank` of the top eigenpairs, rising, and all that tie with the last."""
+    size, count = len(products), rank + 8
+    if size > 5 * count:
+        # LAPACK's quicker route may fail among many equal eigenvalues, or return too few.
+        with suppress(np.linalg.LinAlgError):
+            values, axes = eigh(products, subset_by_index=(size - count, size - 1))
+            if len(values) == count and group_end(values[::-1], rank - 1) < count:
+                return values, axes
+    return np.linalg.eigh(products)
 
 
 def factorize_products(
