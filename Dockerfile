@@ -1,4 +1,4 @@
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 RUN python -m venv /opt/graphembed
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
@@ -6,7 +6,7 @@ COPY cypher cypher
 COPY graphembed_service graphembed_service
 RUN /opt/graphembed/bin/pip install --no-cache-dir -c constraints.txt .
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 # numba links to OpenMP, which the slim image leaves out.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libgomp1 \

@@ -62,7 +62,7 @@ def run_peer(name: str, adjacency: csr_array) -> tuple[float, float]:
     try:
         seconds, vectors = timed(prepare(adjacency, *arguments), once_above=1)
         return seconds, objective(adjacency, vectors)
-    except (np.linalg.LinAlgError, ValueError, MemoryError):
+    except np.linalg.LinAlgError, ValueError, MemoryError:
         return float("inf"), float("nan")
 
 

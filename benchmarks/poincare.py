@@ -3,12 +3,14 @@
 `--large` adds gensim at 300 epochs and a hierarchy of a million nodes, which take minutes.
 """
 
+import json
+import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 from time import perf_counter
 
 import numpy as np
-from gensim.models.poincare import PoincareModel
 from scipy.sparse import csr_array
 
 from benchmarks.datasets import read_edges
@@ -50,12 +52,17 @@ def graphembed(graph: Graph, dimensions: int, **parameters: int) -> Floats:
     return Poincare(dimensions=dimensions, **parameters).embed(graph, Context()).vectors
 
 
-def gensim(related: csr_array, dimensions: int, epochs: int) -> Floats:
-    """Its defaults. It runs on one core, and adds 10 epochs of burn-in."""
-    pairs = np.column_stack(related.nonzero()).astype(str).tolist()
-    model = PoincareModel(pairs, size=dimensions)
-    model.train(epochs=epochs)
-    return model.kv[[str(node) for node in range(related.shape[0])]]
+def gensim(related: csr_array, dimensions: int, epochs: int) -> tuple[float, Floats]:
+    """Return its seconds and its vectors."""
+    script = Path(__file__).with_name("gensim_poincare.py")
+    done = subprocess.run(
+        ["uv", "run", "--script", script, str(dimensions), str(epochs)],
+        input=json.dumps(np.column_stack(related.nonzero()).astype(str).tolist()).encode(),
+        stdout=subprocess.PIPE,
+        check=True,
+    )
+    seconds, vectors = json.loads(done.stdout)
+    return seconds, np.array(vectors)
 
 
 def score(graph: Graph, vectors: Floats) -> tuple[str, str]:
@@ -68,10 +75,7 @@ def compare(name: str, dimensions: int, peer_epochs: list[int]) -> None:
     graph = load(name)
     closure, _ = transitive_closure(graph.adjacency, graph.n_nodes**2)
     results = {
-        f"gensim, {epochs} epochs": timed(
-            partial(gensim, closure, dimensions, epochs), once_above=0
-        )
-        for epochs in peer_epochs
+        f"gensim, {epochs} epochs": gensim(closure, dimensions, epochs) for epochs in peer_epochs
     }
     fastest_peer = min(seconds for seconds, _ in results.values())
     results["graphembed"] = timed(partial(graphembed, graph, dimensions))

@@ -11,7 +11,6 @@ from sklearn import cluster, decomposition
 from benchmarks.eigenmaps import arpack_float32
 from benchmarks.grarep import karateclub
 from benchmarks.mds import stochastic_descent
-from benchmarks.poincare import gensim
 from graphembed_service.core.graph import Graph
 
 Peer = Callable[[Graph], object]
@@ -32,7 +31,6 @@ PEERS: dict[str, tuple[str, Peer]] = {
     "grarep": ("karateclub", partial(_karateclub, "GraRep", dimensions=32, order=4)),
     "factorization": ("TruncatedSVD", lambda g: decomposition.TruncatedSVD(128).fit(g.adjacency)),
     "mds": ("s_gd2", stochastic_descent),
-    "poincare": ("gensim", lambda graph: gensim(graph.adjacency, 10, epochs=50)),
     "spectral-clustering": ("scikit-learn", _clusters),
 }
 

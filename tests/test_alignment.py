@@ -148,7 +148,7 @@ class TestGate:
         sizes = (12, 30, 100, 140, 200, 280, 400, 580, 900)
         days = [self.health(name, whole.subgraph(range(size))) for size in sizes]
 
-        assert not any(map(self.judge, days[1:], days))
+        assert not any(map(self.judge, days[1:], days, strict=False))
 
     @pytest.mark.parametrize("name", ["netmf", "laplacian-eigenmaps", "mds", "kernel-pca"])
     def test_scrambled_edges_trip_it(self, name):

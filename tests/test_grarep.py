@@ -73,7 +73,9 @@ def test_undirected_steps_are_the_leading_singular_vectors(target):
     for part, matrix in zip(np.hsplit(method.embedding_, [5, 10]), matrices, strict=True):
         left, values, _ = np.linalg.svd(matrix)
         assert_allclose(abs(part), abs(left * np.sqrt(values))[:, : part.shape[1]], atol=1e-4)
-    assert method.loss_ == pytest.approx(np.mean(list(map(least_loss, matrices, [5, 5, 4]))))
+    assert method.loss_ == pytest.approx(
+        np.mean(list(map(least_loss, matrices, [5, 5, 4], strict=True)))
+    )
     assert method.stopped_ == "solved exactly"
 
 

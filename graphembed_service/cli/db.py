@@ -136,6 +136,6 @@ def load(
         print(f"# Next: graphembed init. Or save this as graphembed.toml:\n{job}", end="")
 
 
-def print_variables(server: "LocalServer") -> None:
+def print_variables(server: LocalServer) -> None:
     for name in ("uri", "username", "password", "database"):
         print(f"export NEO4J_{name.upper()}={shlex.quote(getattr(server, name))}")

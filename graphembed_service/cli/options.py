@@ -49,19 +49,19 @@ class JobOptions:
         Path | None, Parameter(help="A file of NEO4J_* settings, in place of the environment's.")
     ] = None
 
-    def connect(self) -> AbstractContextManager["Database"]:
+    def connect(self) -> AbstractContextManager[Database]:
         from graphembed_service.store.credentials import read_credentials
         from graphembed_service.store.database import connect
 
         return connect(read_credentials(self.credentials))
 
-    def jobs(self, name: str | None) -> list["Job"]:
+    def jobs(self, name: str | None) -> list[Job]:
         from graphembed_service.jobs.job_file import load_job, load_jobs
 
         return [load_job(name, self.config)] if name else list(load_jobs(self.config).values())
 
     @contextmanager
-    def open(self, name: str) -> Iterator[tuple["Job", "Database"]]:
+    def open(self, name: str) -> Iterator[tuple[Job, Database]]:
         from graphembed_service.jobs.job_file import load_job
 
         job = load_job(name, self.config)
@@ -69,7 +69,7 @@ class JobOptions:
             yield job, database
 
     @contextmanager
-    def runs(self, name: str) -> Iterator["Runs"]:
+    def runs(self, name: str) -> Iterator[Runs]:
         """A job that the database knows needs no job file: it may have left that long ago."""
         from graphembed_service.jobs.job_file import load_job
         from graphembed_service.store.runs import Runs
@@ -91,7 +91,7 @@ class Columns:
         Parameter(negative="--no-header", help="Whether the first row names the columns."),
     ] = None
 
-    def read_edges(self, path: Path, context: Context) -> "EdgeList":
+    def read_edges(self, path: Path, context: Context) -> EdgeList:
         from graphembed_service.files.edge_list import read_edge_list
 
         ends = {"source": self.source, "target": self.target, "weight": self.weight}
@@ -107,7 +107,7 @@ class Reading(Columns):
     key: Annotated[str | None, Parameter(help="The column that names each point.")] = None
     columns: Annotated[str | None, Parameter(help="The points' coordinates, as in `x,y`.")] = None
 
-    def read(self, path: Path, context: Context) -> "Graph | Points":
+    def read(self, path: Path, context: Context) -> Graph | Points:
         from graphembed_service.core.graph import Graph
         from graphembed_service.files.point_table import read_points
 

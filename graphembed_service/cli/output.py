@@ -50,7 +50,7 @@ def print_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     lines = [[plain(str(cell)) for cell in row] for row in [names, *rows]]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+        print("  ".join(map(str.ljust, line, widths, strict=True)).rstrip())
 
 
 def describe_timings(timings: dict[str, float]) -> str:

@@ -104,7 +104,7 @@ def _split(conditions: tuple[str, ...]) -> dict[str, str]:
     return dict(condition.split("=", 1) for condition in conditions)
 
 
-def print_ranking(ranking: "Ranking", as_json: bool = False) -> None:
+def print_ranking(ranking: Ranking, as_json: bool = False) -> None:
     if as_json:
         print_json(asdict(ranking))
         return

@@ -100,7 +100,7 @@ def place(
         print_table(("Node", "Reason"), [list(each.values()) for each in unplaced[:20]])
 
 
-def print_report(report: "RunReport", as_json: bool = False) -> None:
+def print_report(report: RunReport, as_json: bool = False) -> None:
     if as_json:
         print_json(asdict(report))
         return

@@ -89,7 +89,7 @@ def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
     print(app.generate_completion(shell=shell))
 
 
-def _rows(result: "Checked") -> list[tuple[str, str]]:
+def _rows(result: Checked) -> list[tuple[str, str]]:
     rows = [("Result", result.error or "ready to run")]
     if result.seconds is not None:
         edges = "" if result.edges is None else f", {result.edges:,} edges"

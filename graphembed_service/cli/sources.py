@@ -46,7 +46,7 @@ def open_source(
     options: JobOptions,
     parameters: dict[str, str],
     context: Context,
-) -> Iterator["Source"]:
+) -> Iterator[Source]:
     from graphembed_service.jobs.settings import make_embedding_method
     from graphembed_service.jobs.sources import source_of_file, source_of_job
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Integers = NDArray[np.integer[Any]]
-Mask = NDArray[np.bool_]
-Hashes = NDArray[np.uint64]
-Learnt = dict[str, NDArray[Any]]
+type Floats = NDArray[np.floating[Any]]
+type Integers = NDArray[np.integer[Any]]
+type Mask = NDArray[np.bool_]
+type Hashes = NDArray[np.uint64]
+type Learnt = dict[str, NDArray[Any]]
 """What a fit leaves behind for placing new nodes: a few small arrays, by name."""
-Keys = NDArray[Any]
+type Keys = NDArray[Any]

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import perf_counter
 
-ProgressListener = Callable[[str, float, float | None], None]
+type ProgressListener = Callable[[str, float, float | None], None]
 """Called with the phase, the work done, and the total if it is known."""
 
 

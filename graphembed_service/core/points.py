@@ -18,7 +18,7 @@ from graphembed_service.core.keys import as_keys, describe_node, hash_keys, key_
 GREATEST_VALUE = 1e30
 """Past this, coordinates that scale with the values leave the range of float32."""
 
-Column = Sequence[Any] | Keys
+type Column = Sequence[Any] | Keys
 _NUMBER = (float, int, np.bool_, Real, Decimal)
 _LIST = (list, tuple, np.ndarray)
 

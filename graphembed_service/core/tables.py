@@ -12,7 +12,7 @@ def value_names(values: Floats | Integers) -> list[str]:
     return ["cluster"] if values.ndim == 1 else [f"dim_{at}" for at in range(values.shape[1])]
 
 
-def as_frame(keys: Keys, values: Floats | Integers) -> "pd.DataFrame":
+def as_frame(keys: Keys, values: Floats | Integers) -> pd.DataFrame:
     import pandas as pd  # Writing a file needs only the names.
 
     index = pd.Index(keys, name="node", tupleize_cols=False)

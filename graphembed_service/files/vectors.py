@@ -16,7 +16,7 @@ from graphembed_service.core.errors import ConfigurationError, DataError
 from graphembed_service.core.tables import value_names
 from graphembed_service.files.replacing import check_writable, replacing
 
-Values = NDArray[np.floating] | NDArray[np.integer]
+type Values = NDArray[np.floating] | NDArray[np.integer]
 """A row for each node, or its cluster id."""
 
 WORD2VEC = (".vec", ".emb", ".w2v", ".txt")

@@ -18,7 +18,7 @@ from graphembed_service.jobs.inputs import Inputs
 from graphembed_service.jobs.job import Job
 from graphembed_service.jobs.published import Published
 from graphembed_service.jobs.result import Result
-from graphembed_service.jobs.sites import Outcome, Site
+from graphembed_service.jobs.sites import Site
 from graphembed_service.numerics.team import Team
 
 USABLE_SHARE = 0.8
@@ -27,7 +27,7 @@ _ATTEMPTS, _WAIT_SECONDS = 3, 20
 _MORE_MEMORY = "Give the workers more memory, or lower the dimensions."
 
 
-def on_cluster(job: Job, context: Context, work: Callable[[Site], Outcome]) -> Outcome:
+def on_cluster[Outcome](job: Job, context: Context, work: Callable[[Site], Outcome]) -> Outcome:
     with _connect(job.dask or "") as client:
         expected = 1
         for _ in range(_ATTEMPTS):

@@ -74,7 +74,7 @@ def _sender(node: Client | Worker, name: str, addresses: Sequence[str]) -> Send:
             return _Answer(error=WorkerLostError(f"The Dask worker {addresses[rank]} was lost."))
 
     async def call_all(messages: dict[int, bytes]) -> list[_Answer]:
-        return await asyncio.gather(*map(call, messages, messages.values()))
+        return await asyncio.gather(*map(call, messages, messages.values(), strict=True))
 
     def send(works: Mapping[int, Work]) -> list[Any]:
         # Every answer is awaited, so that no worker is still writing when a run starts over.

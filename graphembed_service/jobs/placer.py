@@ -245,7 +245,7 @@ class Placer:
             if np.isnan(vectors[~is_new]).any():
                 raise OvertakenError("A neighbour's vector has just been removed. Try again.")
             vectors[is_new] = 0
-            pieces[:] = list(map(self._piece, nodes.ids, described))
+            pieces[:] = list(map(self._piece, nodes.ids, described, strict=True))
             is_whole = np.array([node in whole for node in nodes.ids])
             near = Surroundings(graph, ~is_new, is_whole, vectors, pieces)
             features = [

@@ -139,7 +139,7 @@ def load_result(path: Path, wanted: Origin | None = None) -> tuple[Result, Origi
                 for name in saved
                 if name != "about"
             }
-    except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+    except OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile:
         return None
     learnt = {
         name.removeprefix(_LEARNT): arrays.pop(name) for name in list(arrays) if _LEARNT in name

@@ -52,7 +52,7 @@ class Schedule:
         """Read five cron fields, a nickname such as @daily, or an interval such as "every 15m"."""
         try:
             zone = ZoneInfo(timezone)
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             hint = suggest(timezone, available_timezones())
             raise ValueError(f"there is no time zone {timezone!r}. {hint}") from None
         text = text.strip().casefold()

@@ -1,7 +1,7 @@
 """Turns pydantic's findings into one line that names the setting and the remedy."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -10,10 +10,8 @@ from graphembed_service.methods.base import EmbeddingMethod
 from graphembed_service.methods.clustering_base import ClusteringMethod
 from graphembed_service.methods.registry import CLUSTERINGS, DEFAULT_METHOD, METHODS
 
-Model = TypeVar("Model", bound=BaseModel)
 
-
-def validate(model: type[Model], values: Any, owner: str) -> Model:
+def validate[Model: BaseModel](model: type[Model], values: Any, owner: str) -> Model:
     """Return the model, or raise ConfigurationError for the most telling fault."""
     try:
         return model.model_validate(values)

@@ -1,7 +1,6 @@
 """Where a run's work is done: in its own process, or on the Dask cluster that the job names."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConfigurationError
@@ -11,8 +10,6 @@ from graphembed_service.jobs.job import Job
 from graphembed_service.jobs.published import Published
 from graphembed_service.jobs.result import Result
 from graphembed_service.store.database import Database
-
-Outcome = TypeVar("Outcome")
 
 
 class Site:
@@ -28,7 +25,7 @@ class Site:
         return compute(self.job, inputs, published, self.context)
 
 
-def on_site(
+def on_site[Outcome](
     job: Job, database: Database, context: Context, work: Callable[[Site], Outcome]
 ) -> Outcome:
     """Do work that is safe to start over, as it is when a Dask worker dies."""

@@ -56,9 +56,9 @@ def read_record(directory: Path) -> Record | None:
             and isinstance(record.pid, int | None)
         ):
             raise TypeError
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ConfigurationError(
             f"{path} is damaged, and it held the database's password. "
             "Restore it, or choose another folder."

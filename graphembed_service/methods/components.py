@@ -14,8 +14,8 @@ from graphembed_service.core.graph import Graph
 from graphembed_service.numerics.shards import stowed
 from graphembed_service.numerics.threads import parallel_map
 
-EmbedComponent = Callable[[Graph, Context], Fit]
-Place = Callable[[list[Fit], Hashes], Floats]
+type EmbedComponent = Callable[[Graph, Context], Fit]
+type Place = Callable[[list[Fit], Hashes], Floats]
 
 # Up to this size, components of one shape are common enough to be solved only once.
 _SHAPES_UP_TO = 16

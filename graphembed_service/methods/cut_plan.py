@@ -113,7 +113,7 @@ def plan_cuts(
     if not any(map(_is_uneven, graphs)):
         plan = solve(0)
         shares = plan.shares(clusters or n_parts + 1)
-        if not any(map(_has_twig, plan.parts, shares)):
+        if not any(map(_has_twig, plan.parts, shares, strict=True)):
             return plan
     return solve(mean_degree)
 

@@ -88,7 +88,7 @@ class Eigengaps:
 
     def _prominence(self, count: int) -> float:
         following = self._widths[count : count + FOLLOWING]
-        return self._width(count) / max(following.mean(), 1e-12) if len(following) else 0.0
+        return self._width(count) / max(float(following.mean()), 1e-12) if len(following) else 0.0
 
     def _stands_out(self, count: int) -> bool:
         prominence = self._prominence(count)

@@ -140,7 +140,7 @@ class GraphFactorization(SimilarityMethod):
         out = matrix.row_sums()
         into = out if column_hashes is None else matrix.column_sums()
         # In this unit the matrix's norm is near 1, which keeps its square within float32.
-        unit = _check_range(max(out.max(), into.max())) or 1.0
+        unit = _check_range(float(max(out.max(), into.max()))) or 1.0
         rows, columns = (
             np.where(sums > 0, sums / unit, 1) ** self.degree_power * unit**0.5
             for sums in (out, into)

@@ -53,7 +53,7 @@ class LaplacianEigenmaps(SimilarityMethod, ComponentwiseMethod):
             unit, masses = 1.0, degrees
             affinity = similarity.scaled(masses**-0.5, masses**-0.5)
         else:
-            unit, masses = degrees.max(), np.ones(graph.n_nodes)
+            unit, masses = float(degrees.max()), np.ones(graph.n_nodes)
             shrink = masses * unit**-0.5
             affinity = similarity.scaled(shrink, shrink).plus_diagonal(1 - degrees / unit)
         count, guess = min(self.dimensions, graph.n_nodes - 1), None

@@ -74,7 +74,7 @@ def spread_votes(graph: Graph, ids: Integers, known: Mask) -> Mask:
     return reached
 
 
-def learn(method: "EmbeddingMethod", embedding: Embedding, pieces: Integers) -> Learnt:
+def learn(method: EmbeddingMethod, embedding: Embedding, pieces: Integers) -> Learnt:
     """Return what placing needs of the published vectors."""
     vectors = embedding.vectors[:, : method.dimensions]
     with single_threaded_blas():
@@ -92,7 +92,7 @@ def learn(method: "EmbeddingMethod", embedding: Embedding, pieces: Integers) -> 
 
 
 def place_newcomers(
-    method: "EmbeddingMethod",
+    method: EmbeddingMethod,
     near: Surroundings,
     learnt: Learnt,
     features: Sequence[Floats] = (),
@@ -143,7 +143,7 @@ def place_newcomers(
     return placed
 
 
-def _set_apart(method: "EmbeddingMethod", alone: Embedding, learnt: Learnt) -> Floats:
+def _set_apart(method: EmbeddingMethod, alone: Embedding, learnt: Learnt) -> Floats:
     """Move a component that was embedded by itself to where it meets no other."""
     vectors, hashes, length = alone.vectors, alone.graph.hashes, method.dimensions
     if method.keeps_its_axes:
@@ -155,7 +155,7 @@ def _set_apart(method: "EmbeddingMethod", alone: Embedding, learnt: Learnt) -> F
         learnt["frontier"] = learnt["frontier"] + 2 * room
         return vectors
     if method.geometry is Geometry.HYPERBOLIC:
-        radius = PolarPoints.from_ball(vectors).radii.max()
+        radius = float(PolarPoints.from_ball(vectors).radii.max())
         way = unit_rows(keyed_noise(hashes[:1], length, method.seed, "apart").astype(np.float64))
         distance = max(0, min(CLEARANCE * radius, LARGEST_RADIUS - radius))
         return translate(vectors, np.tanh(distance / 2) * way)

@@ -19,7 +19,7 @@ from graphembed_service.methods.components import embed_components
 from graphembed_service.methods.placement import offset_reach, random_axes
 from graphembed_service.numerics.threads import slices
 
-Solve = Callable[[int, Graph, Context], Fit]
+type Solve = Callable[[int, Graph, Context], Fit]
 """Embeds a connected graph with at most this many columns in each half."""
 
 _FEWEST_SHARED_AXES = 4

@@ -32,9 +32,7 @@ class Placed:
     """New nodes with no path to a fitted one, and too few others to be embedded with."""
 
 
-def place_beside(
-    method: "EmbeddingMethod", fitted: Embedding, grown: Graph, features: Any
-) -> Placed:
+def place_beside(method: EmbeddingMethod, fitted: Embedding, grown: Graph, features: Any) -> Placed:
     is_new = _rows(fitted.graph.keys, grown.keys) < 0
     keys = as_keys([*fitted.graph.keys.tolist(), *grown.keys[is_new].tolist()])
     graph = _join(fitted.graph, grown, keys)
@@ -55,7 +53,7 @@ def place_beside(
 
 
 def transform(
-    method: "EmbeddingMethod",
+    method: EmbeddingMethod,
     nodes: Keys,
     vectors: Floats,
     fitted: Embedding,

@@ -12,7 +12,7 @@ from graphembed_service.numerics.shards import Shards, gathered, new_block, runs
 from graphembed_service.numerics.team import team_for
 from graphembed_service.numerics.threads import parallel_map, slices
 
-OfRows = Callable[[slice], Floats]
+type OfRows = Callable[[slice], Floats]
 
 _MOST_PARTIAL_SUMS = 64
 

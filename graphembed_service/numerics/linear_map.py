@@ -14,7 +14,7 @@ from graphembed_service.numerics.panel_product import Step
 from graphembed_service.numerics.product import SparseOperator
 from graphembed_service.numerics.sparse import scale
 
-Product = Callable[[Floats], Floats]
+type Product = Callable[[Floats], Floats]
 """Returns a new block of its argument's type, float32 or float64."""
 
 # With so few numbers in a block, setting up the compiled product costs more than it saves.
@@ -47,13 +47,13 @@ class ImplicitMap:
         image *= self.rows.astype(block.dtype)[:, None]
         return image
 
-    def transposed(self) -> "ImplicitMap":
+    def transposed(self) -> ImplicitMap:
         return ImplicitMap(self.backward, self.forward, self.columns, self.rows, self.work)
 
-    def scaled(self, rows: Floats, columns: Floats) -> "ImplicitMap":
+    def scaled(self, rows: Floats, columns: Floats) -> ImplicitMap:
         return replace(self, rows=self.rows * rows, columns=self.columns * columns)
 
-    def plus_diagonal(self, diagonal: Floats) -> "ImplicitMap":
+    def plus_diagonal(self, diagonal: Floats) -> ImplicitMap:
         """For a symmetric map."""
         return symmetric_map(
             lambda block: self.multiply(block) + block * diagonal.astype(block.dtype)[:, None],
@@ -61,7 +61,7 @@ class ImplicitMap:
             self.work,
         )
 
-    def symmetric_part(self) -> "ImplicitMap":
+    def symmetric_part(self) -> ImplicitMap:
         if self.forward is self.backward and np.array_equal(self.rows, self.columns):
             return self
         reverse = self.transposed()
@@ -113,13 +113,13 @@ class SparseMap:
             block = np.vstack([block, np.zeros((missing, block.shape[1]), block.dtype)])
         return self._operators[block.dtype].multiply(block)[: self.shape[0]]
 
-    def transposed(self) -> "SparseMap":
+    def transposed(self) -> SparseMap:
         return SparseMap(self.matrix.T.tocsr())
 
-    def scaled(self, rows: Floats, columns: Floats) -> "SparseMap":
+    def scaled(self, rows: Floats, columns: Floats) -> SparseMap:
         return SparseMap(scale(self.matrix, rows, columns))
 
-    def plus_diagonal(self, diagonal: Floats) -> "SparseMap":
+    def plus_diagonal(self, diagonal: Floats) -> SparseMap:
         return SparseMap(self.matrix + diags_array(diagonal))
 
     def row_sums(self) -> Floats:

@@ -19,7 +19,7 @@ _QUERIES_PER_PIECE = 2048
 _BYTES_PER_PAIR = 100
 _RUN = 128
 
-Found = tuple[Floats, Integers]
+type Found = tuple[Floats, Integers]
 
 
 def nearest(reference: Floats, queries: Floats, count: int, context: Context) -> Found:

@@ -5,10 +5,12 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-from graphembed_service.numerics.threads import Piece, Result, parallel_map, single_threaded_blas
+from graphembed_service.numerics.threads import parallel_map, single_threaded_blas
 
 
-def map_without_openmp(work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
+def map_without_openmp[Piece, Result](
+    work: Callable[[Piece], Result], pieces: Sequence[Piece]
+) -> list[Result]:
     """Like `parallel_map`, with OpenMP held to one thread. Import scikit-learn first."""
     openmp = _openmp()
 

@@ -12,7 +12,7 @@ from graphembed_service.numerics.row_kernel import PANEL_WIDTH, combine_rows
 from graphembed_service.numerics.shards import new_block
 from graphembed_service.numerics.team import Team
 
-Step = tuple[float, float, float]
+type Step = tuple[float, float, float]
 """The factors (a, b, c) in: next = a M current + b current + c previous."""
 
 # Less work than this is done sooner than a sleeping thread wakes.

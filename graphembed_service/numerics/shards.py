@@ -192,7 +192,7 @@ class _Rows:
     def __init__(self, block: Shards, positions: Integers) -> None:
         self.block, self.positions = block, positions
 
-    def __getitem__(self, at: Integers) -> "_Rows":
+    def __getitem__(self, at: Integers) -> _Rows:
         return _Rows(self.block, self.positions[at])
 
 

@@ -14,7 +14,7 @@ from graphembed_service.numerics.random import keyed_noise
 from graphembed_service.numerics.row_kernel import PANEL_WIDTH
 from graphembed_service.numerics.streaming_svd import left_factor
 
-Product = Callable[[Floats], Floats]
+type Product = Callable[[Floats], Floats]
 
 _MOST_PASSES = 100
 

@@ -6,22 +6,21 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 from weakref import finalize
 
 import numpy as np
 
 from graphembed_service.core.arrays import Integers
 
-Result = TypeVar("Result")
-Work = Callable[[], Any]
-Send = Callable[[Mapping[int, Work]], list[Any]]
+type Work = Callable[[], Any]
+type Send = Callable[[Mapping[int, Work]], list[Any]]
 """Runs each piece of work on the worker of that rank, all at once, and returns their results."""
 
 LOCAL_ROWS = 10_000
 """A block of up to this many rows stays in one process."""
 
-_current: ContextVar["Team | None"] = ContextVar("team", default=None)
+_current: ContextVar[Team | None] = ContextVar("team", default=None)
 
 
 class Team:
@@ -61,14 +60,16 @@ class Team:
     def share(self, n_rows: int, rank: int) -> slice:
         return slice(*self.bounds(n_rows)[rank : rank + 2].tolist())
 
-    def ask(self, works: Mapping[int, Callable[[], Result]]) -> list[Result]:
+    def ask[Result](self, works: Mapping[int, Callable[[], Result]]) -> list[Result]:
         sent = {
             rank: partial(_drop_then, self, _drain(self._dropped[rank]), work)
             for rank, work in works.items()
         }
         return self._send(sent) if sent else []
 
-    def each(self, n_rows: int, work_for: Callable[[slice], Callable[[], Result]]) -> list[Result]:
+    def each[Result](
+        self, n_rows: int, work_for: Callable[[slice], Callable[[], Result]]
+    ) -> list[Result]:
         """Give each worker the work for its share of the rows, and return the results in order."""
         shares = ((rank, self.share(n_rows, rank)) for rank in range(self.size))
         return self.ask({rank: work_for(rows) for rank, rows in shares if rows.stop > rows.start})
@@ -93,7 +94,7 @@ def _drain(names: deque[int]) -> list[int]:
         return taken
 
 
-def _drop_then(team: Team, names: list[int], work: Callable[[], Result]) -> Result:
+def _drop_then[Result](team: Team, names: list[int], work: Callable[[], Result]) -> Result:
     for name in names:
         team.held.pop(name, None)
     return work()

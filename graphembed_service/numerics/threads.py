@@ -11,21 +11,20 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import scipy.linalg  # noqa: F401 (its BLAS must be loaded before the controller looks for it)
 from threadpoolctl import ThreadpoolController
-
-Piece = TypeVar("Piece")
-Result = TypeVar("Result")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 
 _this_thread = threading.local()
 
 
-def parallel_map(work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
+def parallel_map[Piece, Result](
+    work: Callable[[Piece], Result], pieces: Sequence[Piece]
+) -> list[Result]:
     """Return `work(piece)` for each piece, in order. `work` should release the GIL."""
     helpers = min(THREADS, len(pieces)) - 1
     if helpers < 1 or getattr(_this_thread, "is_working", False):

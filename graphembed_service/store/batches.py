@@ -16,7 +16,7 @@ from graphembed_service.store.database import (
     concurrently,
 )
 
-Work = Callable[[Transaction, Integers], Counter[str]]
+type Work = Callable[[Transaction, Integers], Counter[str]]
 
 MOST_ROWS, FIRST_ROWS, FEWEST_ROWS = 2000, 500, 50
 _AIM_SECONDS = 0.4
@@ -40,7 +40,7 @@ def write_in_batches(
         try:
             timeout = _PATIENCE_SECONDS if len(batch) > 1 else None
             counts = database.transact(lambda tx: work(tx, batch), writes=True, timeout=timeout)
-        except (TooLargeError, TimedOutError):
+        except TooLargeError, TimedOutError:
             if len(batch) == 1:
                 raise
             return in_parts(batch, min(8, len(batch)))

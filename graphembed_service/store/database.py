@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import neo4j
 from neo4j import exceptions
@@ -14,8 +14,6 @@ from graphembed_service.core.errors import ConfigurationError, DatabaseError
 from graphembed_service.store.credentials import Credentials, read_credentials
 from graphembed_service.store.statements import Cypher, statement
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Driver = neo4j.Driver
 Transaction = neo4j.ManagedTransaction
 
@@ -93,7 +91,7 @@ class Database:
 
         return self.transact(plan, writes=False)
 
-    def transact(
+    def transact[Result](
         self, work: Callable[[Transaction], Result], *, writes: bool, timeout: float | None = None
     ) -> Result:
         """Run `work` in one transaction. It runs again after a deadlock or a lost connection."""
@@ -143,7 +141,7 @@ def connect(
             telemetry_disabled=True,
             max_transaction_retry_time=retry_seconds,
         )
-    except (exceptions.ConfigurationError, ValueError):
+    except exceptions.ConfigurationError, ValueError:
         raise ConfigurationError(
             f"NEO4J_URI is {credentials.uri!r}, which is no Bolt address. It should look like "
             "neo4j://HOST:7687 or neo4j+s://HOST."
@@ -168,7 +166,9 @@ def opened(given: Database | Driver | None) -> AbstractContextManager[Database]:
     return nullcontext(given if isinstance(given, Database) else Database(given))
 
 
-def concurrently(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def concurrently[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Result]:
     """Yield `work(item)` in order, with a few running at once."""
     pool = ThreadPoolExecutor(_CONNECTIONS)
     try:

@@ -20,7 +20,7 @@ from graphembed_service.store.formats import FORMAT, check_format
 from graphembed_service.store.projection import NodeSet
 from graphembed_service.store.statements import Cypher, any_label, quote, statement
 
-Mark = float | str
+type Mark = float | str
 NO_VALUE = "none"
 """The mark of a node without the property."""
 CLUSTER_SPACE = "clusters"
@@ -130,7 +130,7 @@ def read_ledger(database: Database, target: Target, record: dict[str, Any]) -> L
     return ledger
 
 
-def read_pieces(database: Database, target: Target, *, placed: bool) -> "pd.Series[int]":
+def read_pieces(database: Database, target: Target, *, placed: bool) -> pd.Series[int]:
     """Return the piece that each listed vector lies in, by mark."""
     rows = database.read(statement("records/read_pieces"), **target.identity(), placed=placed)
     runs = sorted({run for run, _, _ in rows})

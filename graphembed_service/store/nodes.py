@@ -31,7 +31,7 @@ class NodeTable:
     skipped: tuple[str, ...] = ()
     """The ids of nodes left out for a missing or repeated key."""
 
-    def take(self, rows: Integers | slice) -> "NodeTable":
+    def take(self, rows: Integers | slice) -> NodeTable:
         return NodeTable(self.ids[rows], self.labels[rows], self.keys[rows])
 
     def names(self) -> Hashes:

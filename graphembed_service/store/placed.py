@@ -151,5 +151,6 @@ class PlacedNodes:
         for *page, pieces, prints in self._database.read(query, **target.identity(), run=self.run):
             ids, marks = unpack_page(*page)
             columns = [*marks.reshape(2, -1), *(np.frombuffer(c, "<i8") for c in (pieces, prints))]
-            entries.update(zip(ids, map(Entry, *(c.tolist() for c in columns)), strict=False))
+            listed = zip(ids[: len(ids) // 2], *(c.tolist() for c in columns), strict=True)
+            entries.update((node, Entry(*values)) for node, *values in listed)
         return entries

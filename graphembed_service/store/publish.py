@@ -114,7 +114,9 @@ def publish(
     prune_ledger(database, target.job, target.property, keep=lease.run)
 
     if n_foreign := len(foreign) + counts["foreign"]:
-        names = list(map(describe_node, nodes.keys[is_foreign], nodes.labels[is_foreign]))
+        names = list(
+            map(describe_node, nodes.keys[is_foreign], nodes.labels[is_foreign], strict=True)
+        )
         context.note(
             f"Left {n_foreign:,} values of {target.property!r} that this job did not write"
             f"{f' ({enumerate_some(names)})' if names else ''}; --take-over replaces them."
