@@ -1,35 +1,44 @@
-"""Peak memory and time of first runs and refreshes, beside what `check` estimates.
+"""Peak memory and the fit's time in first runs and refreshes, beside what `check` estimates.
 
-Name methods to measure only those. These runs stop before the write; `million` has whole ones.
+Name methods to measure only those. On the larger graphs a run stops before the write.
 """
 
 import sys
 
 from benchmarks.datasets import simple_graph
 from benchmarks.harness import header, in_child, peak_gigabytes, row
+from benchmarks.refresh import apply_change, changed
 from benchmarks.server import job_on, load, server
 from graphembed_service import Job, run_job
 from graphembed_service.jobs.estimate import estimate
 from graphembed_service.methods.registry import CLUSTERINGS, METHODS
 
-GRAPHS = ["communities-20000", "bipartite-80000", "tree-120000"]
+REFRESHED, REHEARSED = "communities-50000", ["bipartite-80000", "tree-150000"]
 
 
-def rehearse(job: Job) -> tuple[float, float, float]:
-    report = run_job(job, dry_run=True)
-    return peak_gigabytes(), report.timings["fit"], estimate(job, report.nodes, report.edges)
+def run(job: Job, dry_run: bool, is_refresh: bool) -> list[float]:
+    report = run_job(job, dry_run=dry_run)
+    peak, seconds = peak_gigabytes(), report.timings["fit"]
+    guess = estimate(job, report.nodes, report.edges)
+    gigabytes = guess.refresh_gigabytes if is_refresh else guess.gigabytes
+    return [peak, gigabytes / peak, seconds, guess.fit_seconds / seconds]
+
+
+def measure(graph: str, *, is_refresh: bool = False) -> None:
+    for method in sys.argv[1:] or [*METHODS, *CLUSTERINGS]:
+        settings = {"name": method, **({"dimensions": 16} if method == "poincare" else {})}
+        job = job_on(graph, name=method, property=method, method=settings)
+        figures = in_child(run, job, graph in REHEARSED, is_refresh, limit=3600)
+        row(method, graph, "refresh" if is_refresh else "first", *figures)
 
 
 if __name__ == "__main__":
     with server() as database:
-        for name in GRAPHS:
-            load(database, name, simple_graph(name))
-        header("Method", "Graph", "Peak GB", "Estimate over that", "Fit, s", "Estimate over that")
-        for method in sys.argv[1:] or [*METHODS, *CLUSTERINGS]:
-            settings = {"name": method, **({"dimensions": 16} if method == "poincare" else {})}
-            for name in GRAPHS:
-                job = job_on(name, method=settings)
-                peak, seconds, guess = in_child(rehearse, job, limit=3600)
-                row(
-                    method, name, peak, guess.gigabytes / peak, seconds, guess.fit_seconds / seconds
-                )
+        header(
+            "Method", "Graph", "Run", "Peak GB", "Estimate over it", "Fit, s", "Estimate over it"
+        )
+        for name in [*REHEARSED, REFRESHED]:
+            load(database, name, graph := simple_graph(name))
+            measure(name)
+        apply_change(database, REFRESHED, graph, changed(graph, 0.01, 0))
+        measure(REFRESHED, is_refresh=True)

@@ -52,7 +52,7 @@ def team(client):
 @pytest.fixture
 def too_large(monkeypatch):
     """Have a small graph pass for one that no worker could hold."""
-    monkeypatch.setattr(dask_site, "estimate", lambda *_: Estimate(3, 0, 0))
+    monkeypatch.setattr(dask_site, "estimate", lambda *_: Estimate(3, 3, 0, 0))
 
 
 def communities(size=SIZE, seed=0):

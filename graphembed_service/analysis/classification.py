@@ -45,5 +45,5 @@ def micro_f1(
 def _plane(vectors: Floats, has_label: Mask) -> Floats:
     if has_label.all() or not has_label.any():
         return np.append(np.zeros(vectors.shape[1]), np.inf if has_label.any() else -np.inf)
-    model = LogisticRegression(C=1, max_iter=500).fit(vectors, has_label)
+    model = LogisticRegression(alpha=1, max_iter=500).fit(vectors, has_label)
     return np.append(model.coef_, model.intercept_)

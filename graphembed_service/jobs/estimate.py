@@ -35,6 +35,7 @@ _CLUSTERING = _Cost(1500, 15, 3)
 @dataclass(frozen=True)
 class Estimate:
     gigabytes: float
+    refresh_gigabytes: float
     fit_seconds: float
     write_seconds: float
     """With the server's build of the index."""
@@ -48,7 +49,9 @@ def estimate(job: Job, nodes: int, edges: int) -> Estimate:
     fit = scale * (nodes * cost.microseconds_per_node + edges * cost.microseconds_per_edge) / 1e6
     # An index takes longer for each vector as it grows.
     write = nodes * (20 + 30 * length + 90 * length**0.5 * (nodes / 40_000) ** 0.25) / 1e6
-    return Estimate((_START_BYTES + nodes * per_node + edges * _BYTES_PER_EDGE) / 1e9, fit, write)
+    return Estimate(
+        (_START_BYTES + nodes * per_node + edges * _BYTES_PER_EDGE) / 1e9, 1, fit, write
+    )
 
 
 def worker_bytes(job: Job, nodes: int, edges: int, workers: int) -> float:

@@ -150,7 +150,10 @@ class PlacedNodes:
         query = statement("place/read_pages")
         for *page, pieces, prints in self._database.read(query, **target.identity(), run=self.run):
             ids, marks = unpack_page(*page)
-            columns = [*marks.reshape(2, -1), *(np.frombuffer(c, "<i8") for c in (pieces, prints))]
-            listed = zip(ids[: len(ids) // 2], *(c.tolist() for c in columns), strict=True)
+            # A page lists its nodes twice: with their marks, and then with their earlier ones.
+            count = len(ids) // 2
+            numbers = (np.frombuffer(column, "<i8", count) for column in (pieces, prints))
+            columns = [column.tolist() for column in (*marks.reshape(2, count), *numbers)]
+            listed = zip(ids[:count], *columns, strict=True)
             entries.update((node, Entry(*values)) for node, *values in listed)
         return entries
