@@ -181,6 +181,19 @@ def test_users_own_value_on_a_placed_node_stays(db):
     assert (place(db).placed, db.values()["a"]) == (0, "mine")
 
 
+def test_placed_node_that_loses_its_last_edge_is_reported_and_holds_up_no_other(db):
+    db.add(nx.cycle_graph(20).edges)
+    db.run()
+    db.add([("a", 1)])
+    place(db)
+    db("MATCH (:N {k: 'a'})-[r]-() DELETE r")
+    db.add([("b", 5)])
+
+    report = place(db)
+
+    assert (report.placed, [each.node for each in report.unplaced]) == (1, ["N 'a'"])
+
+
 def test_nothing_is_placed_under_other_settings(db):
     db.add(nx.cycle_graph(20).edges)
     db.run()

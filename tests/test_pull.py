@@ -51,6 +51,22 @@ def test_size_of_chunks_does_not_change_the_graph(db, monkeypatch, source, most)
     assert db.pull(direction="directed", **source) == expected
 
 
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_run_of_nodes_with_no_edge_of_their_own_is_read_once(db, monkeypatch, weight):
+    db.add([(0, product, 1) for product in range(1, 30)])
+    runs, original = [], edges.EdgeReader._from
+
+    def counted(reader, rows, slots):
+        runs.append(rows)
+        return original(reader, rows, slots)
+
+    monkeypatch.setattr(edges, "NODES_PER_CHUNK", 10)
+    monkeypatch.setattr(edges.EdgeReader, "_from", counted)
+
+    assert len(db.pull(weight=weight)) == 29
+    assert len(runs) == 3
+
+
 def test_path_becomes_one_edge_weighted_by_the_hops_that_have_a_weight(db):
     db(SHOP)
 

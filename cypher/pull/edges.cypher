@@ -4,6 +4,6 @@ MATCH (source) WHERE elementId(source) = $_ids[position]
 WITH position, source
 MATCH {{pattern}}
 WITH * LIMIT $_most + 1
-WITH collect(position) AS sources, collect(elementId(target)) AS targets, [{{weight_lists}}] AS weights
+WITH collect(position) AS sources, collect(elementId(target)) AS targets, {{weight_lists}} AS weights
 WHERE size(sources) <= $_most
 RETURN sources, targets, weights

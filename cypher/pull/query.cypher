@@ -6,7 +6,7 @@ CALL () {
 }
 WITH * WHERE source IS NOT NULL AND target IS NOT NULL
 WITH * LIMIT $_most + 1
-WITH collect(source) AS sources, collect(target) AS targets, [{{weight_lists}}] AS weights
+WITH collect(source) AS sources, collect(target) AS targets, {{weight_lists}} AS weights
 WHERE size(sources) <= $_most
 UNWIND range(0, size(sources), $_slice) AS start
 RETURN

@@ -203,7 +203,9 @@ def query_slots(database: Database, projection: Projection) -> dict[str, Cypher]
 def _weight_slots(expressions: list[str]) -> dict[str, Cypher]:
     # collect drops nulls, which would shift the list, so an empty list stands for one.
     values = [f"coalesce({expression}, [])" for expression in expressions]
+    # A bare [] would be a grouping key, and then no edges would give no row, as too many do.
+    lists = ", ".join(f"collect({value})" for value in values)
     return {
         "weights": Cypher(", ".join(values)),
-        "weight_lists": Cypher(", ".join(f"collect({value})" for value in values)),
+        "weight_lists": Cypher(f"[{lists}]" if values else "[count(*)][..0]"),
     }
