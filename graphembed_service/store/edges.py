@@ -207,5 +207,5 @@ def _weight_slots(expressions: list[str]) -> dict[str, Cypher]:
     lists = ", ".join(f"collect({value})" for value in values)
     return {
         "weights": Cypher(", ".join(values)),
-        "weight_lists": Cypher(f"[{lists}]" if values else "[count(*)][..0]"),
+        "weight_lists": Cypher(f"[{lists}]" if values else "[[count(*)]][..0]"),
     }
