@@ -123,8 +123,10 @@ def test_features_and_clusters_are_placed_too(db):
     place(db, **settings)
 
     assert min(neighbours(db, "new", **settings)) >= 60
-    assert_allclose(db.values()["new"][-1], db.values()[61][-1], rtol=0.2)
     assert db.values("test_cluster")["new"] == db.values("test_cluster")[61]
+    placed_age = db.values()["new"][-1]
+    db.run(force=True, **settings)
+    assert_allclose(placed_age, db.values()["new"][-1], rtol=0.1)
 
 
 @pytest.mark.parametrize("name", ["kernel-pca", "netmf", "spectral-clustering"])

@@ -100,6 +100,7 @@ def _rows(result: Checked) -> list[tuple[str, str]]:
         )
         rows.append(("Graph", f"{result.nodes:,} nodes{edges}"))
         rows.append(("First run", f"about {result.gigabytes:.1f} GB and {time}"))
+        rows.append(("A refresh", f"about {result.refresh_gigabytes:.1f} GB"))
     if result.poll_seconds is not None:
         rows.append(("New nodes", f"a poll takes {1000 * result.poll_seconds:,.0f} ms"))
     rows.append(("Schedule", result.schedule or "none; it runs when asked"))

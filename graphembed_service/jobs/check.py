@@ -29,6 +29,7 @@ class Checked:
     nodes: int | None = None
     edges: int | None = None
     gigabytes: float | None = None
+    refresh_gigabytes: float | None = None
     seconds: float | None = None
     """Of a first run."""
     poll_seconds: float | None = None
@@ -69,10 +70,10 @@ def _size(job: Job, database: Database, found: Checked, context: Context) -> Non
     if linked < data.n_nodes:
         context.note(f"{data.n_nodes - linked:,} nodes have no edge.")
     guess = estimate(job, linked, edges)
-    found.gigabytes = guess.gigabytes
+    found.gigabytes, found.refresh_gigabytes = guess.gigabytes, guess.refresh_gigabytes
     found.seconds = context.timings["pull"] + guess.fit_seconds + guess.write_seconds
     limit = (job.memory_limit or machine_memory()) / 1e9
-    if guess.gigabytes > limit and not job.dask:
+    if guess.refresh_gigabytes > limit and not job.dask:
         remedy = "Lower the dimensions, or use `dask`"
         context.note(f"That is over the {limit:.1f} GB that it may use. {remedy}.")
 

@@ -51,7 +51,7 @@ class _DaskSite(Site):
 
     def plan(self, nodes: int, edges: int) -> None:
         job, team, usable = self.job, self._team, USABLE_SHARE * self._limit
-        if (whole := 1e9 * estimate(job, nodes, edges).gigabytes) <= usable:
+        if (whole := 1e9 * estimate(job, nodes, edges).refresh_gigabytes) <= usable:
             return
         room = f"and a worker may use {usable / 1e9:,.1f} GB"
         if not job.can_be_partitioned():
