@@ -23,11 +23,13 @@ from tests.replica import Replica, ended, request, until
 from tests.scratch import Scratch
 
 JOB = '[jobs.test]\nnodes = { N = "k" }\nrelationships = ["R"]\nproperty = "v"\n'
+# Fifteen communities span 15 axes. Further ones would nearly tie, and among those a refresh keeps
+# its own choice, so a cold fit could not say what it should give.
 SETTINGS = {
     # Every bit of the result is known, so a vector on the wrong node shows.
-    "exact": 'method = { name = "fastrp", dimensions = 16 }\nwrite_tolerance=0\nplacement=false',
+    "exact": 'method = { name = "fastrp", dimensions = 15 }\nwrite_tolerance=0\nplacement=false',
     # As users run it: aligned, within a tolerance, and with new nodes placed between runs.
-    "aligned": 'method = { name = "netmf", dimensions = 16 }\nplacement = { full_run_at = false }',
+    "aligned": 'method = { name = "netmf", dimensions = 15 }\nplacement = { full_run_at = false }',
 }
 PHASES = ["check", "pull", "fit", "align", "save", "write", "index", "record"]
 SIZE = 3000
@@ -59,7 +61,7 @@ class World:
         self.next_key += 20
 
     def undisturbed(self):
-        fitted = (FastRP if self.is_exact else NetMF)(dimensions=16).fit(self.db.graph())
+        fitted = (FastRP if self.is_exact else NetMF)(dimensions=15).fit(self.db.graph())
         pairs = zip(fitted.nodes_, fitted.embedding_.tolist(), strict=True)
         return {key: vector for key, vector in pairs if any(vector)}
 
@@ -71,8 +73,8 @@ class World:
         else:
             tables = (np.array([each[key] for key in fresh]) for each in (stored, fresh))
             first, second = (table[::10] @ table.T for table in tables)
-            # The last axes nearly tie, and a refresh keeps its own choice among them.
-            assert np.quantile(abs(first - second), 0.999) < 0.1
+            # Each of a pair may be off by the write tolerance.
+            assert abs(first - second).max() < 2 * 0.1
 
     def freeze_a_run(self, phase):
         """Return the run, its replica, and its worker, which is paused in or near that phase."""
