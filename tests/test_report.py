@@ -86,7 +86,7 @@ def test_map_answers_to_the_user_and_markup_stays_text(cli, show):
     assert all(int(name[1:]) < 50 for name in page.locator("#list .name").all_inner_texts())
 
     page.mouse.move(*position(page, MARKUP))
-    assert page.text_content("#tip") == f"{MARKUP} · Class: {MARKUP[:20]}"
+    assert page.text_content("#tip") == f"{MARKUP} · Class: {MARKUP[:20].strip()}"
     before = np.subtract(position(page, "n200"), position(page, MARKUP))
     page.mouse.wheel(0, -400)
     page.wait_for_timeout(200)
