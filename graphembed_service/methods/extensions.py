@@ -92,7 +92,7 @@ class Nystrom:
     """
 
     summed: bool = False
-    guard: float = 0.1
+    guard: float = 0.02
     """A direction that the neighbours carry this faintly, beside the strongest, is not inverted."""
     unit_length: bool = False
 

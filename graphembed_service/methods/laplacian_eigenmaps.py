@@ -9,6 +9,7 @@ from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Fit, Theory
 from graphembed_service.core.graph import Graph
 from graphembed_service.methods.base import ComponentwiseMethod
+from graphembed_service.methods.extensions import Extension, Nystrom
 from graphembed_service.methods.similarities import SimilarityMethod
 from graphembed_service.numerics.eigensolver import top_eigenpairs
 from graphembed_service.numerics.linear_map import ImplicitMap, SparseMap
@@ -38,6 +39,10 @@ class LaplacianEigenmaps(SimilarityMethod, ComponentwiseMethod):
 
     tolerance: float = Field(default=5e-4, gt=0, lt=1)
     """Largest residual accepted for an eigenpair, as a share of the largest λ returned."""
+
+    def extension(self) -> Extension:
+        # On a tree, many an eigenvalue is 1, and neighbours then say nothing of that axis.
+        return Nystrom(guard=0.1)
 
     def works_by_rows(self) -> bool:
         return self.similarity == "adjacency"
