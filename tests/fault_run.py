@@ -14,8 +14,9 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
-from graphembed_service import Credentials, FastRP, NetMF
+from graphembed_service import Credentials, FastRP, LaplacianEigenmaps
 from graphembed_service.jobs.local_database import start_local_database, stop_local_database
 from graphembed_service.jobs.state import result_path, state_folder
 from tests.graphs import communities, cosines
@@ -23,13 +24,13 @@ from tests.replica import Replica, ended, request, until
 from tests.scratch import Scratch
 
 JOB = '[jobs.test]\nnodes = { N = "k" }\nrelationships = ["R"]\nproperty = "v"\n'
-# Fifteen communities span 15 axes. Further ones would nearly tie, and among those a refresh keeps
-# its own choice, so a cold fit could not say what it should give.
 SETTINGS = {
     # Every bit of the result is known, so a vector on the wrong node shows.
-    "exact": 'method = { name = "fastrp", dimensions = 15 }\nwrite_tolerance=0\nplacement=false',
-    # As users run it: aligned, within a tolerance, and with new nodes placed between runs.
-    "aligned": 'method = { name = "netmf", dimensions = 15 }\nplacement = { full_run_at = false }',
+    "exact": 'method = { name = "fastrp", dimensions = 14 }\nwrite_tolerance=0\nplacement=false',
+    # Aligned, within a tolerance, and with new nodes placed between runs. Fifteen communities
+    # leave one choice of 14 eigenvectors, so a cold fit says what every pair should be.
+    "aligned": 'method = { name = "laplacian-eigenmaps", dimensions = 14 }\n'
+    "placement = { full_run_at = false }",
 }
 PHASES = ["check", "pull", "fit", "align", "save", "write", "index", "record"]
 SIZE = 3000
@@ -61,7 +62,9 @@ class World:
         self.next_key += 20
 
     def undisturbed(self):
-        fitted = (FastRP if self.is_exact else NetMF)(dimensions=15).fit(self.db.graph())
+        fitted = (FastRP if self.is_exact else LaplacianEigenmaps)(dimensions=14).fit(
+            self.db.graph()
+        )
         pairs = zip(fitted.nodes_, fitted.embedding_.tolist(), strict=True)
         return {key: vector for key, vector in pairs if any(vector)}
 
@@ -71,7 +74,7 @@ class World:
         if self.is_exact:
             assert stored == fresh
         else:
-            tables = (np.array([each[key] for key in fresh]) for each in (stored, fresh))
+            tables = (normalize([each[key] for key in fresh]) for each in (stored, fresh))
             first, second = (table[::10] @ table.T for table in tables)
             # Each of a pair may be off by the write tolerance.
             assert abs(first - second).max() < 2 * 0.1

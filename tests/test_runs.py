@@ -16,6 +16,7 @@ from graphembed_service.jobs.turns import BusyError
 from graphembed_service.store.database import Database
 from graphembed_service.store.lease import Lease, LeaseLostError
 from graphembed_service.store.runs import Runs
+from tests.replica import request
 from tests.scratch import CutOffError, cut_off, when
 
 RING = list(nx.cycle_graph(12).edges)
@@ -30,6 +31,13 @@ def runs(db):
 
 def statuses(runs):
     return [record["status"] for record in reversed(runs.history(100))]
+
+
+def test_queued_run_that_two_replicas_find_is_taken_by_one(db, runs):
+    runs.register()
+    run = request(db, "test")
+
+    assert [Lease(runs, run).acquire(None) for _ in range(2)] == [True, False]
 
 
 def test_record_says_what_a_run_did(db, runs):

@@ -5,8 +5,8 @@ MATCH (run:_GraphEmbedRun {id: $run})
 WITH job, run, CASE WHEN job.cancelled AND $status <> 'succeeded' THEN 'cancelled' ELSE $status END AS status
 SET run += $details, run += $seconds, run.status = status, run.finishedAt = datetime(),
   run.error = CASE status WHEN 'cancelled' THEN null ELSE $error END,
-  job.holder = null, job.host = null, job.expires = null, job.phase = null, job.cancelled = null,
-  job.lastStatus = status, job.lastFinishedAt = datetime()
+  job.holder = null, job.claim = null, job.host = null, job.expires = null, job.phase = null,
+  job.cancelled = null, job.lastStatus = status, job.lastFinishedAt = datetime()
 SET job.lastError = run.error
 FOREACH (_ IN CASE status WHEN 'succeeded' THEN [1] ELSE [] END |
   SET job += $seconds, job.dataAsOf = coalesce(run.dataAsOf, run.startedAt), job.placed = null

@@ -34,8 +34,8 @@ def sign_of_life(run: str) -> Iterator[None]:
         with suppress(OSError):  # Without it, a successor only has to wait for the lease to lapse.
             path = _lock_path(run)
             path.parent.mkdir(parents=True, exist_ok=True)
-            stack.callback(_remove, path)
             stack.enter_context(FileLock(path, timeout=0))
+            stack.callback(_remove, path)  # While it is held, or it would pass for a death.
         yield
 
 

@@ -102,7 +102,7 @@ class Dispatcher:
     ) -> None:
         worker = self.workers.get(name)
         runs = Runs(database, name, (job or self.workers[name].job).keep_runs)
-        ours = worker if worker and worker.run == state.holder else None
+        ours = worker if worker and worker.holds(state) else None
         outcome = ours.outcome if ours and ended else None
         # Our own worker's watcher is about to say more than that it died.
         is_watched = ours and not ended and not state.lapsed

@@ -21,7 +21,8 @@ from graphembed_service.jobs.turns import BusyError, describe_failure
 from graphembed_service.service.logs import log, log_as_json
 from graphembed_service.store.credentials import Credentials
 from graphembed_service.store.database import connect
-from graphembed_service.store.runs import Outcome, Status
+from graphembed_service.store.lease import process_name
+from graphembed_service.store.runs import JobState, Outcome, Status
 
 GRACE_SECONDS = 5
 """A worker that is told to stop has this long to record that, before it is killed."""
@@ -54,8 +55,13 @@ class Worker:
         self._process = _processes.Process(target=_work, args=(job, run, credentials))
         self._process.daemon = job.dask != "local"  # A daemon may not start processes.
         self._process.start()
+        self._name = process_name(self._process.pid)
         self._watcher = Thread(target=self._watch, args=[on_exit], daemon=True)
         self._watcher.start()
+
+    def holds(self, state: JobState) -> bool:
+        """Another replica's worker may have been quicker to take the same run."""
+        return (state.holder, state.values.get("host")) == (self.run, self._name)
 
     def stop(self) -> None:
         self._kill_at = self._kill_at or monotonic() + GRACE_SECONDS

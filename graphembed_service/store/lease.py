@@ -8,6 +8,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
+from uuid import uuid4
 
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConfigurationError, DatabaseError, GraphEmbedError
@@ -31,6 +32,11 @@ def lease_seconds() -> float:
     return int(text)
 
 
+def process_name(pid: int | None) -> str:
+    """Name a process of this machine, as a lease's `host` does."""
+    return f"{socket.gethostname()}:{pid}"
+
+
 class Lease:
     def __init__(self, runs: Runs, run: str, seconds: float | None = None) -> None:
         self.run, self._runs, self.seconds = run, runs, seconds or lease_seconds()
@@ -40,9 +46,9 @@ class Lease:
 
     def acquire(self, trigger: str | None) -> bool:
         """Start the queued run, or with a trigger a new one. False if the job is busy."""
-        host = f"{socket.gethostname()}:{os.getpid()}"
-        values = {"run": self.run, "trigger": trigger, "host": host, "seconds": self.seconds}
-        return bool(self._runs.change("acquire", **values))
+        values = {"run": self.run, "trigger": trigger, "seconds": self.seconds}
+        taker = {"claim": uuid4().hex, "host": process_name(os.getpid())}
+        return bool(self._runs.change("acquire", **values, **taker))
 
     def renew(self, phase: str) -> None:
         self._judge(self._runs.change("renew", run=self.run, phase=phase, seconds=self.seconds))
