@@ -99,7 +99,8 @@ def test_of_many_racing_for_a_new_lease_one_wins(db, runs):
     assert db("MATCH (job:_GraphEmbedJob) RETURN job.holder") == [[f"run {winners[0]}"]]
 
 
-def test_holder_that_stalled_cannot_write_over_its_successor(db, runs):
+def test_holder_that_stalled_cannot_write_over_its_successor(db, runs, monkeypatch):
+    monkeypatch.setenv("GRAPHEMBED_LEASE_SECONDS", "3600")  # So that no heartbeat undoes the lapse.
     successor = {}
 
     def stall(phase, done, total):
