@@ -21,11 +21,11 @@ from graphembed_service.numerics.blocks import change_columns, row_norms, unit_r
 from graphembed_service.numerics.cell_steps import CellSteps
 from graphembed_service.numerics.cells import assign_cells
 from graphembed_service.numerics.gaps import fill_gaps
+from graphembed_service.numerics.linear_map import Product
 from graphembed_service.numerics.product import SparseOperator
 from graphembed_service.numerics.shards import new_block
 from graphembed_service.numerics.sparse import scale
 from graphembed_service.numerics.step_factors import (
-    Product,
     StepFactors,
     factorize_dense,
     factorize_products,

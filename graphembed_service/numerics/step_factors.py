@@ -10,11 +10,10 @@ from scipy.linalg import eigh
 from graphembed_service.core.arrays import Floats, Hashes
 from graphembed_service.numerics.blocks import column_squares, gram, row_norms, times
 from graphembed_service.numerics.canonical import group_end
+from graphembed_service.numerics.linear_map import Product
 from graphembed_service.numerics.random import keyed_noise
 from graphembed_service.numerics.row_kernel import PANEL_WIDTH
 from graphembed_service.numerics.streaming_svd import left_factor
-
-type Product = Callable[[Floats], Floats]
 
 _MOST_PASSES = 100
 
