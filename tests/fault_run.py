@@ -14,11 +14,14 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from sklearn.preprocessing import normalize
 
-from graphembed_service import Credentials, FastRP, LaplacianEigenmaps
+from graphembed_service import Credentials, FastRP, NetMF
+from graphembed_service.core.context import Context
 from graphembed_service.jobs.local_database import start_local_database, stop_local_database
 from graphembed_service.jobs.state import result_path, state_folder
+from graphembed_service.methods.embed_data import embed_data
 from tests.graphs import communities, cosines
 from tests.replica import Replica, ended, request, until
 from tests.scratch import Scratch
@@ -26,11 +29,9 @@ from tests.scratch import Scratch
 JOB = '[jobs.test]\nnodes = { N = "k" }\nrelationships = ["R"]\nproperty = "v"\n'
 SETTINGS = {
     # Every bit of the result is known, so a vector on the wrong node shows.
-    "exact": 'method = { name = "fastrp", dimensions = 14 }\nwrite_tolerance=0\nplacement=false',
-    # Aligned, within a tolerance, and with new nodes placed between runs. Fifteen communities
-    # leave one choice of 14 eigenvectors, so a cold fit says what every pair should be.
-    "aligned": 'method = { name = "laplacian-eigenmaps", dimensions = 14 }\n'
-    "placement = { full_run_at = false }",
+    "exact": 'method = { name = "fastrp", dimensions = 16 }\nwrite_tolerance=0\nplacement=false',
+    # As users run it: aligned, within a tolerance, and with new nodes placed between runs.
+    "aligned": 'method = { name = "netmf", dimensions = 16 }\nplacement = { full_run_at = false }',
 }
 PHASES = ["check", "pull", "fit", "align", "save", "write", "index", "record"]
 SIZE = 3000
@@ -61,23 +62,31 @@ class World:
         self.db.add((self.next_key + at % 20, key) for at, key in enumerate(keys[20:80]))
         self.next_key += 20
 
+    def begin_round(self):
+        """Return the vectors that an undisturbed refresh would now start from."""
+        self.published = self.db.values()
+        return self.published
+
     def undisturbed(self):
-        fitted = (FastRP if self.is_exact else LaplacianEigenmaps)(dimensions=14).fit(
-            self.db.graph()
-        )
-        pairs = zip(fitted.nodes_, fitted.embedding_.tolist(), strict=True)
-        return {key: vector for key, vector in pairs if any(vector)}
+        """Return what that refresh gives, and each node's component."""
+        graph = self.db.graph()
+        rows = np.full((graph.origins.max() + 1, 16), np.nan, np.float32)
+        rows[graph.origins] = [self.published.get(key, [np.nan] * 16) for key in graph.keys]
+        method = (FastRP if self.is_exact else NetMF)(dimensions=16)
+        found = embed_data(method, graph, Context(), rows)
+        vectors = dict(zip(found.graph.keys, found.vectors.tolist(), strict=True))
+        return vectors, connected_components(found.graph.adjacency)[1]
 
     def check_is_undisturbed(self):
-        stored, fresh = self.db.values(), self.undisturbed()
+        stored, (fresh, components) = self.db.values(), self.undisturbed()
         assert stored.keys() == fresh.keys()
         if self.is_exact:
             assert stored == fresh
         else:
             tables = (normalize([each[key] for key in fresh]) for each in (stored, fresh))
-            first, second = (table[::10] @ table.T for table in tables)
-            # Each of a pair may be off by the write tolerance.
-            assert abs(first - second).max() < 2 * 0.1
+            first, second = (table @ table.T for table in tables)
+            # Each of a pair may be off by the write tolerance. Components turn apart.
+            assert abs(first - second)[components[:, None] == components].max() < 2 * 0.1
 
     def freeze_a_run(self, phase):
         """Return the run, its replica, and its worker, which is paused in or near that phase."""
@@ -176,9 +185,9 @@ def fault_run(folder, kind, rounds, seed, tell=lambda *_: None):
             name, phase = list(FAULTS)[number % len(FAULTS)], world.random.choice(PHASES)
             for replica in world.replicas.values():
                 until(lambda replica=replica: replica.get("/readyz")[0] == 200)
-            old = db.values()
+            old = world.begin_round()
             world.churn()
-            before, new = db.snapshot(without=["v"]), world.undisturbed()
+            before, (new, _) = db.snapshot(without=["v"]), world.undisturbed()
 
             run = FAULTS[name](world, phase)
 
