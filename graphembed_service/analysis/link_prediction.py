@@ -11,8 +11,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from graphembed_service.analysis.recommendation import held_out_recall
 from graphembed_service.core.arrays import Floats, Integers
 from graphembed_service.core.graph import Graph, entry_rows
-from graphembed_service.numerics.dissimilarities import draw
-from graphembed_service.numerics.random import keyed_noise
+from graphembed_service.numerics.random import draw, keyed_noise
 
 _FEWEST_EDGES, _MOST_SOURCES, _STRANGERS = 20, 1000, 200
 

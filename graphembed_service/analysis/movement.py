@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphembed_service.core.arrays import Floats, Integers, Mask
+from graphembed_service.core.arrays import Floats, Integers, Mask, spaced
 from graphembed_service.core.decoder import similarity_decoder
 from graphembed_service.core.embedding import Geometry
 from graphembed_service.numerics.blocks import map_rows, piece_balls, row_norms, times, unit_rows
@@ -43,13 +43,13 @@ def median_move(new: Floats, old: Floats, geometry: Geometry) -> float | None:
     rows = np.flatnonzero(~np.isnan(old[:, 0]))
     if not len(rows):
         return None
-    rows, decoder = rows[:: -(-len(rows) // _SAMPLE)], similarity_decoder(geometry)
+    rows, decoder = rows[spaced(len(rows), _SAMPLE)], similarity_decoder(geometry)
     values = decode(decoder, new[rows], old[rows])
     return max(0, float(np.median(values if decoder.is_distance else 1 - values)))
 
 
 def _neighbourhood(points: Floats) -> float:
-    probes = points[:: -(-len(points) // _PROBES)]
+    probes = points[spaced(len(points), _PROBES)]
     with single_threaded_blas():
         products = gathered(times(points, 2 * probes.T))
     squares, rank = row_norms(points) ** 2, _NEIGHBOURS

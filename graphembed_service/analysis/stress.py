@@ -4,11 +4,11 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from graphembed_service.core.arrays import Floats, Integers
+from graphembed_service.core.arrays import Floats, Integers, slices
 from graphembed_service.core.errors import DataError
 from graphembed_service.numerics.blocks import sum_over_rows
 from graphembed_service.numerics.shortest_paths import hop_counts
-from graphembed_service.numerics.threads import single_threaded_blas, slices
+from graphembed_service.numerics.threads import single_threaded_blas
 
 _SOURCES_PER_BATCH = 256
 

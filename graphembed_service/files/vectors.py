@@ -11,6 +11,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from graphembed_service.core.arrays import slices
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConfigurationError, DataError
 from graphembed_service.core.tables import value_names
@@ -123,9 +124,8 @@ def _text_rows(
     cells: list[bytes], vectors: Values, gap: bytes, context: Context
 ) -> Iterator[bytes]:
     vectors = vectors[:, None] if vectors.ndim == 1 else vectors
-    step = max(1, BLOCK_VALUES // vectors.shape[1])
-    for start in range(0, len(vectors), step):
-        block = np.ascontiguousarray(vectors[start : start + step])
+    for run in slices(len(vectors), max(1, BLOCK_VALUES // vectors.shape[1])):
+        block = np.ascontiguousarray(vectors[run])
         if not np.isfinite(block).all():
             raise DataError("A vector is not finite, so it cannot be written as text.")
         # JSON's [[1.5,2.0],[0.1,3.0]] is CSV but for the brackets, and orjson writes the
@@ -134,9 +134,9 @@ def _text_rows(
         rows = text[2:-2].split(b"],[")
         yield b"".join(
             b"%b%b%b\n" % (cell, gap, row if gap == b"," else row.replace(b",", gap))
-            for cell, row in zip(cells[start : start + step], rows, strict=True)
+            for cell, row in zip(cells[run], rows, strict=True)
         )
-        context.progress(start + len(block), len(vectors))
+        context.progress(run.stop, len(vectors))
 
 
 def _key_cells(keys: NDArray[np.generic], context: Context) -> list[bytes]:

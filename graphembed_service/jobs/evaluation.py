@@ -25,8 +25,8 @@ from graphembed_service.methods.features import join_features
 from graphembed_service.methods.registry import METHODS, RIVAL_DIMENSIONS
 from graphembed_service.numerics.closure import share_on_cycles
 from graphembed_service.numerics.decoders import as_products
-from graphembed_service.numerics.dissimilarities import draw
 from graphembed_service.numerics.low_rank import two_sides
+from graphembed_service.numerics.random import draw
 
 Measure = Literal["auc", "recall", "f1", "map", "stress"]
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import triu
 
 from graphembed_service.analysis.maps import disk_map, flat_map, nearest_rows
-from graphembed_service.core.arrays import Floats, Hashes, Integers, Keys
+from graphembed_service.core.arrays import Floats, Hashes, Integers, Keys, spaced
 from graphembed_service.core.context import Context
 from graphembed_service.core.decoder import Decoder, similarity_decoder
 from graphembed_service.core.embedding import Geometry
@@ -20,7 +20,7 @@ from graphembed_service.jobs.sources import Source, Stored
 from graphembed_service.methods.cluster_vectors import cluster_vectors
 from graphembed_service.methods.embed_data import embed_data
 from graphembed_service.methods.spectrum import Spectrum, spectrum
-from graphembed_service.numerics.dissimilarities import draw
+from graphembed_service.numerics.random import draw
 from graphembed_service.store.ledger import read_record
 from graphembed_service.store.runs import Runs
 from graphembed_service.store.values import pull_values
@@ -126,7 +126,7 @@ def _map(
     if geometry is Geometry.HYPERBOLIC:
         links = graph.subgraph(rows).undirected().adjacency
         points, edges = disk_map(vectors, links), np.column_stack(triu(links, 1).coords)
-        edges = edges[:: -(-len(edges) // (2 * MOST_SHOWN)) or 1]
+        edges = edges[spaced(len(edges), 2 * MOST_SHOWN)]
     else:
         points = flat_map(vectors, geometry, nearest, context)
     decoder = similarity_decoder(geometry)

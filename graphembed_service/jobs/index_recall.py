@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 from graphembed_service.analysis.recall import recall_at
-from graphembed_service.core.arrays import Floats, Mask
+from graphembed_service.core.arrays import Floats, Mask, spaced
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Geometry
 from graphembed_service.numerics.blocks import map_rows, unit_rows
@@ -34,7 +34,7 @@ def sample_recall(
         if not len(rows):
             continue
         values = vectors if len(rows) == len(vectors) else vectors[rows]
-        queries = values[:: -(-len(rows) // _QUERIES)].astype(np.float32)
+        queries = values[spaced(len(rows), _QUERIES)].astype(np.float32)
         answers = probe_index(database, index, queries, _TOP)
         # A node that is not among ours, such as one with the user's own vector, is not a miss.
         ours = pd.Index(nodes.ids[rows], dtype=object)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphembed_service.core.arrays import Floats, Integers, Mask
+from graphembed_service.core.arrays import Floats, Integers, Mask, slices
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConfigurationError, DataError, GraphEmbedError
 from graphembed_service.core.graph import Graph
@@ -80,9 +80,9 @@ def place_nodes(job: Job, database: Database, context: Context | None = None) ->
         placer, placed = Placer(job, database, state), 0
         waiting = [*placer.changed(placer.watched()), *placer.unseen(placer.around.waiting())]
         while waiting:
-            for start in range(0, len(waiting), BATCH):
-                placed += placer.place(waiting[start : start + BATCH])
-                context.progress(start, len(waiting))
+            for batch in slices(len(waiting), BATCH):
+                placed += placer.place(waiting[batch])
+                context.progress(batch.start, len(waiting))
             tried, waiting = set(waiting), placer.unseen(placer.around.waiting())
             waiting = [node for node in waiting if node not in tried]
     return PlacingReport(placed, list(placer.unplaced.values()))
@@ -131,8 +131,8 @@ class Placer:
             return 0
 
         nodes = list(prints)
-        for start in range(0, len(nodes), BATCH):
-            self._apart(compare, nodes[start : start + BATCH])
+        for batch in slices(len(nodes), BATCH):
+            self._apart(compare, nodes[batch])
         return found
 
     def place(self, ids: list[str]) -> int:

@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 from graphembed_service.analysis.health import Health
-from graphembed_service.core.arrays import Floats, Hashes, Integers, Learnt
+from graphembed_service.core.arrays import Floats, Hashes, Integers, Learnt, slices
 from graphembed_service.core.errors import GraphEmbedError
 from graphembed_service.numerics.shards import new_block
 from graphembed_service.numerics.team import LOCAL_ROWS
-from graphembed_service.numerics.threads import slices
 
 FORMAT = 1
 _LEARNT, _VECTORS = "learnt.", "vectors.npy"

@@ -12,8 +12,8 @@ from graphembed_service.core.graph import Graph
 from graphembed_service.methods.eigengaps import FOLLOWING, Eigengaps
 from graphembed_service.methods.laplacians import Modes, group_nodes, lowest_modes
 from graphembed_service.numerics.blocks import unit_rows
-from graphembed_service.numerics.dissimilarities import draw
 from graphembed_service.numerics.kmeans import Partition, split_directions
+from graphembed_service.numerics.random import draw
 
 _BLUR_SAMPLE = 2000
 # Above this coefficient of variation in its counts of neighbours, a graph has hubs and twigs.

@@ -15,7 +15,6 @@ from scipy.spatial.distance import cdist
 from graphembed_service.core.arrays import Floats, Hashes, Integers, Mask
 from graphembed_service.core.graph import Graph, entry_rows
 from graphembed_service.numerics.blocks import gram, mix, row_norms, unit_rows
-from graphembed_service.numerics.dissimilarities import draw
 from graphembed_service.numerics.hyperbolic import (
     LARGEST_RADIUS,
     SMALLEST_RADIUS,
@@ -23,7 +22,7 @@ from graphembed_service.numerics.hyperbolic import (
     hyperbolic_distances,
     translate,
 )
-from graphembed_service.numerics.random import keyed_noise
+from graphembed_service.numerics.random import draw, keyed_noise
 from graphembed_service.numerics.sparse import scale
 
 _EXAMPLES = 8192

@@ -8,7 +8,7 @@ from pydantic import Field
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from graphembed_service.core.arrays import Floats, Mask
+from graphembed_service.core.arrays import Floats, Mask, spaced
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import MOST_DIMENSIONS, Embedding, Geometry
 from graphembed_service.core.errors import ConfigurationError, DataError
@@ -155,7 +155,7 @@ def _prepare(table: Floats, name: str, graph: Graph, context: Context) -> tuple[
 
 def _find_scale(table: Floats, known: Mask) -> Floats:
     """Return the scale that gives known rows mean 0 and mean squared length 1."""
-    sample = np.flatnonzero(known)[:: -(-int(known.sum()) // _ROWS_FOR_MEDIAN)]
+    sample = np.flatnonzero(known)[spaced(int(known.sum()), _ROWS_FOR_MEDIAN)]
     scale = np.zeros((4, table.shape[1]))
     scale[_MEDIAN] = np.median(table[sample].astype(np.float64).clip(-_LARGEST, _LARGEST), axis=0)
     radii = map_rows(lambda rows: row_norms(_offsets(table[rows], scale)), np.empty(len(table)))

@@ -20,7 +20,6 @@ from graphembed_service.methods.kernel_choice import KernelChoice, describe
 from graphembed_service.methods.kernel_width import WidthSearch
 from graphembed_service.methods.point_kernels import count_landmarks, principal_coordinates
 from graphembed_service.numerics.blocks import unit_rows
-from graphembed_service.numerics.dissimilarities import draw
 from graphembed_service.numerics.distinct import DistinctRows
 from graphembed_service.numerics.kmeans import (
     Partition,
@@ -29,6 +28,7 @@ from graphembed_service.numerics.kmeans import (
     refine,
     split_directions,
 )
+from graphembed_service.numerics.random import draw
 
 _SAMPLE_PER_CLUSTER, _SAMPLE_RANGE = 10, (800, 2500)
 _COLUMNS, _COLUMNS_PER_CLUSTER = 64, 4

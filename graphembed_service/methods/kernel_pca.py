@@ -28,8 +28,8 @@ from graphembed_service.methods.point_kernels import (
     count_landmarks,
     principal_coordinates,
 )
-from graphembed_service.numerics.dissimilarities import draw
 from graphembed_service.numerics.distinct import DistinctRows
+from graphembed_service.numerics.random import draw
 from graphembed_service.numerics.threads import single_threaded_blas
 
 _WIDTH_SAMPLE = 1000

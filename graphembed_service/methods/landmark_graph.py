@@ -6,10 +6,9 @@ from scipy.sparse import csr_array
 from graphembed_service.core.arrays import Integers
 from graphembed_service.core.context import Context
 from graphembed_service.methods.neighbour_graph import by_row, tuned_weights
-from graphembed_service.numerics.dissimilarities import draw
 from graphembed_service.numerics.distinct import DistinctRows
 from graphembed_service.numerics.neighbours import nearest
-from graphembed_service.numerics.random import keyed_noise
+from graphembed_service.numerics.random import draw, keyed_noise
 
 _LANDMARKS_PER_POINT = 5
 # One landmark in this many goes where the others are far, so that small groups get their own.

@@ -16,9 +16,9 @@ from graphembed_service.methods.kernels import Kernel, KernelSettings, rescale
 from graphembed_service.methods.neighbour_graph import by_row
 from graphembed_service.methods.newcomers import vote
 from graphembed_service.numerics.blocks import map_rows
-from graphembed_service.numerics.dissimilarities import draw
 from graphembed_service.numerics.distinct import DistinctRows
 from graphembed_service.numerics.neighbours import nearest
+from graphembed_service.numerics.random import draw
 from graphembed_service.numerics.threads import single_threaded_blas
 
 _MOST_LANDMARKS, _MOST_NUMBERS, _NEIGHBOURS = 2048, 1_000_000, 5

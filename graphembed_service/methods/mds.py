@@ -17,9 +17,9 @@ from graphembed_service.methods.base import ComponentwiseMethod
 from graphembed_service.methods.extensions import Extension, LeastStress
 from graphembed_service.methods.packing import place_by_translation
 from graphembed_service.numerics.classical_scaling import classical_scaling, landmark_scaling
-from graphembed_service.numerics.dissimilarities import Dissimilarities, draw, is_complete, measure
+from graphembed_service.numerics.dissimilarities import Dissimilarities, is_complete, measure
 from graphembed_service.numerics.gaps import fill_gaps
-from graphembed_service.numerics.random import keyed_noise
+from graphembed_service.numerics.random import draw, keyed_noise
 from graphembed_service.numerics.stress import (
     AnchoredStress,
     EdgeStress,

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from graphembed_service.core.arrays import Floats, Mask
+from graphembed_service.core.arrays import Floats, Mask, spaced
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Fit, Theory
 from graphembed_service.core.graph import Graph
@@ -100,7 +100,7 @@ class NetMF(ComponentwiseMethod):
         """
         rank = self.dimensions
         squares = svd.squares[: rank + max(8, rank // 4)]
-        rows = np.flatnonzero(known)[:: -(-int(known.sum()) // (_ROWS_PER_AXIS * rank))]
+        rows = np.flatnonzero(known)[spaced(int(known.sum()), _ROWS_PER_AXIS * rank)]
         wide, _ = svd.mixed_factor(np.eye(len(squares)), rows)
         # A lean towards the stronger directions keeps many refreshes from wandering off.
         lean, axes = np.minimum(squares / squares[rank], 2)[:, None], np.eye(len(squares), rank)

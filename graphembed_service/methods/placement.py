@@ -5,13 +5,12 @@ from itertools import groupby
 
 import numpy as np
 
-from graphembed_service.core.arrays import Floats, Hashes
+from graphembed_service.core.arrays import Floats, Hashes, slices
 from graphembed_service.core.embedding import OFFSET_AXES, Fit, Geometry
 from graphembed_service.numerics.blocks import row_norms
 from graphembed_service.numerics.random import keyed_noise
 from graphembed_service.numerics.shards import new_block
 from graphembed_service.numerics.team import LOCAL_ROWS
-from graphembed_service.numerics.threads import slices
 
 # A component with more nodes has near neighbours of its own wherever it is turned to.
 _SMALL = 200

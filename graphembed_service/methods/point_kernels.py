@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from graphembed_service.core.arrays import Floats, Hashes
+from graphembed_service.core.arrays import Floats, Hashes, slices
 from graphembed_service.core.context import Context
 from graphembed_service.core.memory import require_memory
 from graphembed_service.methods.kernels import Kernel
 from graphembed_service.numerics.blocks import map_rows, sum_over_rows
 from graphembed_service.numerics.canonical import canonical_basis, group_end
-from graphembed_service.numerics.dissimilarities import draw
 from graphembed_service.numerics.distinct import DistinctRows
-from graphembed_service.numerics.threads import slices
+from graphembed_service.numerics.random import draw
 
 _EXACT_UP_TO = 2000
 _LANDMARKS, _LANDMARKS_PER_COLUMN = 1024, 4

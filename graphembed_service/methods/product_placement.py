@@ -11,13 +11,12 @@ from itertools import groupby
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from graphembed_service.core.arrays import Floats, Hashes
+from graphembed_service.core.arrays import Floats, Hashes, slices
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Fit
 from graphembed_service.core.graph import Graph
 from graphembed_service.methods.components import embed_components
 from graphembed_service.methods.placement import offset_reach, random_axes
-from graphembed_service.numerics.threads import slices
 
 type Solve = Callable[[int, Graph, Context], Fit]
 """Embeds a connected graph with at most this many columns in each half."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from graphembed_service.core.arrays import Floats, Integers
+from graphembed_service.core.arrays import Floats, Integers, slices
 from graphembed_service.core.graph import Graph
 from graphembed_service.numerics.local_structure import (
     clustering_coefficients,
@@ -17,7 +17,7 @@ from graphembed_service.numerics.local_structure import (
 )
 from graphembed_service.numerics.sparse import normalize_by_degree, transitions
 from graphembed_service.numerics.spectral_density import chebyshev_moments, eigenvalue_shares
-from graphembed_service.numerics.threads import parallel_map, slices
+from graphembed_service.numerics.threads import parallel_map
 
 _POOLED_STEPS = 2
 # Two nodes count as alike while their descriptions, each number in [0, 1], are about this near.

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 from scipy.sparse import csr_array
 
-from graphembed_service.core.arrays import Floats, Integers
+from graphembed_service.core.arrays import Floats, Integers, slices
 from graphembed_service.numerics.row_kernel import PANEL_WIDTH
 from graphembed_service.numerics.shards import Shards, gathered, new_block, runs_of
 from graphembed_service.numerics.team import team_for
-from graphembed_service.numerics.threads import parallel_map, slices
+from graphembed_service.numerics.threads import parallel_map
 
 type OfRows = Callable[[slice], Floats]
 

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from graphembed_service.core.arrays import Floats, Hashes, Integers
+from graphembed_service.core.arrays import Floats, Hashes, Integers, slices
 from graphembed_service.numerics.blocks import map_rows, mix
 from graphembed_service.numerics.cells import CellBatch, deal_cells
 from graphembed_service.numerics.product import SparseOperator
@@ -39,8 +39,8 @@ class CellSteps:
         """Yield the factors of each step in `ranks`, which lists them in rising order."""
         per_step = 4 * len(hashes) * (2 * max(ranks.values()) + _COLUMNS_PER_BATCH)
         steps, at_once = list(ranks), max(1, _BYTES_PER_ROUND // per_step)
-        for first in range(0, len(steps), at_once):
-            chosen = {step: ranks[step] for step in steps[first : first + at_once]}
+        for run in slices(len(steps), at_once):
+            chosen = {step: ranks[step] for step in steps[run]}
             arrivals = _powers_of_ones(self._transitions.T, list(chosen))
             sources = self._sources(chosen, arrivals, hashes, seed)
             targets = self._targets(sources, arrivals) if both else {}

@@ -9,8 +9,8 @@ from graphembed_service.core.arrays import Floats, Hashes, Integers
 from graphembed_service.core.context import Context
 from graphembed_service.core.memory import require_memory
 from graphembed_service.numerics.blocks import gram, map_rows, times
-from graphembed_service.numerics.dissimilarities import draw
 from graphembed_service.numerics.linear_map import ImplicitMap, symmetric_map
+from graphembed_service.numerics.random import draw
 from graphembed_service.numerics.shortest_paths import hop_counts, path_lengths
 
 _EXACT_NODES = 2048

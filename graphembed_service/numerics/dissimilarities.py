@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from graphembed_service.core.arrays import Floats, Hashes, Integers
 from graphembed_service.core.context import Context
-from graphembed_service.numerics.random import keyed_noise
+from graphembed_service.numerics.random import draw
 from graphembed_service.numerics.shortest_paths import hop_counts, nearby_order, path_lengths
 
 # Up to here, renumbering the nodes costs more than it saves.
@@ -65,13 +65,6 @@ def measure(
     table /= farthest
     lengths.data /= farthest
     return Dissimilarities(table, lengths, unit * farthest, order)
-
-
-def draw(hashes: Hashes, count: int, seed: int) -> Integers:
-    """Return up to `count` nodes by their keys' luck, so that a changed graph keeps most."""
-    if count >= len(hashes):
-        return np.arange(len(hashes))
-    return np.sort(np.argsort(keyed_noise(hashes, 1, seed, "pivots")[:, 0], kind="stable")[:count])
 
 
 def is_complete(lengths: csr_array) -> bool:

@@ -13,9 +13,9 @@ import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 
-from graphembed_service.core.arrays import Floats, Hashes, Integers
+from graphembed_service.core.arrays import Floats, Hashes, Integers, slices
 from graphembed_service.numerics.random import keyed_noise
-from graphembed_service.numerics.threads import parallel_map, slices
+from graphembed_service.numerics.threads import parallel_map
 
 _GRADIENT_STEPS = 3
 _ENTRIES_PER_PIECE = 20_000

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from graphembed_service.core.arrays import Floats, Integers
+from graphembed_service.core.arrays import Floats, Integers, slices
 from graphembed_service.numerics.hyperbolic import (
     FAST_SUMS,
     LARGEST_RADIUS,
@@ -21,7 +21,7 @@ from graphembed_service.numerics.hyperbolic import (
     squared_chord,
     turn,
 )
-from graphembed_service.numerics.threads import THREADS, parallel_map, slices
+from graphembed_service.numerics.threads import THREADS, parallel_map
 
 _MOMENTUM = 0.9
 _TURN_RATE, _CLIMB_RATE = 0.6, 0.06

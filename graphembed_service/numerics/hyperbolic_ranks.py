@@ -4,8 +4,8 @@ import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 
-from graphembed_service.core.arrays import Floats, Integers
-from graphembed_service.numerics.threads import parallel_map, slices
+from graphembed_service.core.arrays import Floats, Integers, slices
+from graphembed_service.numerics.threads import parallel_map
 
 _SOURCES_PER_PIECE = 128
 _POINTS_PER_TILE = 256

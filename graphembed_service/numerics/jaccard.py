@@ -4,12 +4,12 @@ import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 
-from graphembed_service.core.arrays import Floats, Hashes, Integers
+from graphembed_service.core.arrays import Floats, Hashes, Integers, slices
 from graphembed_service.core.graph import entry_rows
 from graphembed_service.core.memory import require_memory
 from graphembed_service.numerics.linear_map import ImplicitMap, SparseMap, symmetric_map
 from graphembed_service.numerics.random import keyed_noise
-from graphembed_service.numerics.threads import parallel_map, slices
+from graphembed_service.numerics.threads import parallel_map
 
 _FEWEST_DRAWS, _MOST_DRAWS, _DRAWS_IN_ALL = 128, 1024, 2**24
 _LANES = 16

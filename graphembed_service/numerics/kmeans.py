@@ -9,8 +9,8 @@ from scipy.linalg import qr
 from scipy.sparse import csr_array
 
 from graphembed_service.core.arrays import Floats, Hashes, Integers
-from graphembed_service.numerics.dissimilarities import draw
 from graphembed_service.numerics.openmp import map_without_openmp
+from graphembed_service.numerics.random import draw
 
 _RANDOM_STARTS = 8
 _MOST_PASSES = 300

@@ -7,9 +7,9 @@ import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 
-from graphembed_service.core.arrays import Floats, Integers
+from graphembed_service.core.arrays import Floats, Integers, slices
 from graphembed_service.core.context import Context
-from graphembed_service.numerics.threads import parallel_map, slices
+from graphembed_service.numerics.threads import parallel_map
 
 _EPOCHS, _STRANGERS, _LONGEST_STEP, _ROWS_PER_PIECE = 300, 12, 1.0, 4096
 

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from graphembed_service.core.arrays import Floats
+from graphembed_service.core.arrays import Floats, slices
 from graphembed_service.core.errors import ConfigurationError
 from graphembed_service.core.graph import entry_rows
 from graphembed_service.numerics.panel_product import Step
@@ -182,11 +182,11 @@ def entries_at(
                 f"Reading this similarity at {pattern.nnz:,} entries takes about {work:.0e} "
                 "multiplications. Choose loss = 'all', which needs no single entries."
             )
-        for start in range(0, len(nodes), 64):
-            batch = nodes[start : start + 64]
+        for run in slices(len(nodes), 64):
+            batch, start = nodes[run], run.start
             units = np.zeros((size, len(batch)))
             units[batch, np.arange(len(batch))] = 1
-            here = (ranks >= start) & (ranks < start + 64)
+            here = (ranks >= start) & (ranks < run.stop)
             values[chosen[here]] = side.multiply(units)[other[chosen[here]], ranks[here] - start]
             done += int(here.sum())
             progress(done, pattern.nnz)

@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components
 
 from graphembed_service.core.arrays import Floats, Hashes, Integers
 from graphembed_service.core.graph import entry_rows
-from graphembed_service.numerics.random import _mix
+from graphembed_service.numerics.random import scramble
 
 
 def clustering_coefficients(adjacency: csr_array) -> Floats:
@@ -64,6 +64,6 @@ def _refine(indptr: Integers, indices: Integers, weights: Integers, colours: Has
     for node in range(len(colours)):
         total = colours[node]
         for edge in range(indptr[node], indptr[node + 1]):
-            total += _mix(colours[indices[edge]] + np.uint64(weights[edge]))
-        refined[node] = _mix(total)
+            total += scramble(colours[indices[edge]] + np.uint64(weights[edge]))
+        refined[node] = scramble(total)
     return refined

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from graphembed_service.core.arrays import Floats, Integers
+from graphembed_service.core.arrays import Floats, Integers, slices, spaced
 from graphembed_service.core.context import Context
 from graphembed_service.core.memory import require_memory
 from graphembed_service.numerics.blocks import row_norms
 from graphembed_service.numerics.openmp import map_without_openmp
-from graphembed_service.numerics.threads import THREADS, parallel_map, single_threaded_blas, slices
+from graphembed_service.numerics.threads import THREADS, parallel_map, single_threaded_blas
 
 # A tree prunes little until it holds about this many points for each corner of a cube.
 _POINTS_PER_CORNER = 32
@@ -38,7 +38,7 @@ def nearest(reference: Floats, queries: Floats, count: int, context: Context) ->
 def pairs_within(values: Floats, radius: float) -> csr_array:
     """Mark each pair of rows i < j that are at most `radius` apart."""
     tree = KDTree(values)
-    sample = values[:: -(-len(values) // 500)]
+    sample = values[spaced(len(values), 500)]
     pairs = tree.query_ball_point(sample, radius, return_length=True).mean() * len(values) / 2
     require_memory(
         _BYTES_PER_PAIR * pairs,

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from graphembed_service.core.arrays import Floats, Integers
+from graphembed_service.core.arrays import Floats, Integers, slices
 from graphembed_service.numerics import threads
 from graphembed_service.numerics.row_kernel import PANEL_WIDTH, combine_rows
 from graphembed_service.numerics.shards import new_block
@@ -82,6 +82,6 @@ class PartitionedProduct:
         product, others = self._team.held[self._name]
         needed, size = product.new_panel(), rows.stop - rows.start
         needed[:size] = x[rows]
-        for run in threads.slices(len(others), _ENTRIES_PER_PIECE):
+        for run in slices(len(others), _ENTRIES_PER_PIECE):
             needed[size:][run] = x[others[run]]
         product.combine(step, needed, y[rows], out[rows])

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 
-from graphembed_service.core.arrays import Floats
+from graphembed_service.core.arrays import Floats, slices
 from graphembed_service.numerics import threads
 from graphembed_service.numerics.blocks import map_rows
 from graphembed_service.numerics.panel_product import LocalProduct, PartitionedProduct, Step
@@ -75,7 +75,7 @@ class SparseOperator:
             self._copy(block[:, columns], panel[:, :width])
             self._copy(run(panel)[:, :width], result[:, columns])
 
-        panels = threads.slices(block.shape[1], PANEL_WIDTH)
+        panels = slices(block.shape[1], PANEL_WIDTH)
         # Whole rounds of panels go one to a thread; the rest share their rows among threads.
         shared = len(panels) % threads.THREADS if self._has_own_panels else len(panels)
         threads.parallel_map(run_columns, panels[shared:])

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from numba import njit
 
-from graphembed_service.core.arrays import Floats, Hashes
+from graphembed_service.core.arrays import Floats, Hashes, Integers
 from graphembed_service.numerics.blocks import map_rows
 from graphembed_service.numerics.shards import new_block
 
@@ -31,15 +31,22 @@ def _draw(states: Hashes, width: int) -> Floats:
     """Run a SplitMix64 generator (Steele, Lea and Flood, 2014) from each state."""
     out = np.empty((len(states), width), np.float32)
     for row in range(len(states)):
-        state = _mix(states[row])
+        state = scramble(states[row])
         for column in range(width):
-            bits = _mix(state + np.uint64(column + 1) * _GOLDEN) >> np.uint64(41)
+            bits = scramble(state + np.uint64(column + 1) * _GOLDEN) >> np.uint64(41)
             out[row, column] = (np.int32(bits) + 0.5) * 2.0**-22 - 1
     return out
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def _mix(state: np.uint64) -> np.uint64:
+def scramble(state: np.uint64) -> np.uint64:
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return state ^ (state >> np.uint64(31))
+
+
+def draw(hashes: Hashes, count: int, seed: int) -> Integers:
+    """Return up to `count` nodes by their keys' luck, so that a changed graph keeps most."""
+    if count >= len(hashes):
+        return np.arange(len(hashes))
+    return np.sort(np.argsort(keyed_noise(hashes, 1, seed, "pivots")[:, 0], kind="stable")[:count])

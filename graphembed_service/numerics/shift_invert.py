@@ -7,10 +7,10 @@ from scipy.sparse import csr_array, eye_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.sparse.linalg import splu
 
-from graphembed_service.core.arrays import Floats
+from graphembed_service.core.arrays import Floats, slices
 from graphembed_service.numerics.panel_product import Step
 from graphembed_service.numerics.shards import gathered
-from graphembed_service.numerics.threads import parallel_map, slices
+from graphembed_service.numerics.threads import parallel_map
 
 
 class ShiftInverted:

@@ -9,10 +9,10 @@ import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 
-from graphembed_service.core.arrays import Floats, Hashes, Integers
+from graphembed_service.core.arrays import Floats, Hashes, Integers, slices
 from graphembed_service.numerics.hyperbolic import FAST_SUMS, PolarPoints, nearness
 from graphembed_service.numerics.random import keyed_noise
-from graphembed_service.numerics.threads import parallel_map, slices
+from graphembed_service.numerics.threads import parallel_map
 
 # In each draw a node tries this many walks, and as many jumps along the order of the nodes.
 _SCOUTS = 2

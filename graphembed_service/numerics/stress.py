@@ -12,10 +12,10 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.sparse import csr_array
 
-from graphembed_service.core.arrays import Floats, Integers
+from graphembed_service.core.arrays import Floats, Integers, slices
 from graphembed_service.core.context import Context
 from graphembed_service.numerics.stress_kernels import advance, edge_pass, plane_pass, tiled_pass
-from graphembed_service.numerics.threads import parallel_map, slices
+from graphembed_service.numerics.threads import parallel_map
 
 _WORK_PER_PIECE = 2_000_000
 _MOST_PIECES = 32

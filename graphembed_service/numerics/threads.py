@@ -55,11 +55,6 @@ def parallel_map[Piece, Result](
     return results
 
 
-def slices(length: int, step: int) -> list[slice]:
-    """Cut `range(length)` into runs of `step`."""
-    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
-
-
 @cache
 def _pool(process_id: int) -> ThreadPoolExecutor:
     # One for each process, because a forked child inherits a pool but not its threads.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from threading import Event, Thread
 from time import monotonic
 
+from graphembed_service.core.arrays import slices
 from graphembed_service.core.errors import GraphEmbedError
 from graphembed_service.jobs.job import Job
 from graphembed_service.jobs.job_parts import Placement
@@ -69,8 +70,8 @@ class Lookout:
         waiting = list(
             dict.fromkeys([*wanted, *self._find(placer, state), *self._check(placer, state)])
         )
-        for start in range(0, len(waiting), BATCH):
-            if placed := placer.place(waiting[start : start + BATCH]):
+        for batch in slices(len(waiting), BATCH):
+            if placed := placer.place(waiting[batch]):
                 log("nodes placed", job=self.job.name, nodes=placed)
             if self._ask_for_a_run(placer, state) or self._stopped.is_set():
                 break

@@ -6,7 +6,7 @@ from time import perf_counter
 
 import numpy as np
 
-from graphembed_service.core.arrays import Integers
+from graphembed_service.core.arrays import Integers, slices
 from graphembed_service.core.context import Context
 from graphembed_service.store.database import (
     Database,
@@ -50,7 +50,7 @@ def write_in_batches(
     def in_parts(batch: Integers, parts: int) -> Counter[str]:
         return sum(map(attempt, np.array_split(batch, parts)), Counter())
 
-    batches = [rows[at : at + most] for rows in groups for at in range(0, len(rows), most)]
+    batches = [rows[run] for rows in groups for run in slices(len(rows), most)]
     total: Counter[str] = Counter()
     for done, counts in enumerate(concurrently(attempt, batches), 1):
         total += counts

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from graphembed_service.core.arrays import Floats, Integers
+from graphembed_service.core.arrays import Floats, Integers, slices
 from graphembed_service.core.context import Context
 from graphembed_service.core.edges import EdgeList
 from graphembed_service.core.errors import ConfigurationError, suggest
@@ -62,7 +62,7 @@ class EdgeReader:
 
     def from_rows(self, pattern: Pattern, rows: slice, context: Context) -> Iterator[Chunk]:
         slots, chosen = pattern_slots(self._projection, pattern), range(rows.start, rows.stop)
-        runs = [chosen[at : at + NODES_PER_CHUNK] for at in range(0, len(chosen), NODES_PER_CHUNK)]
+        runs = [chosen[run] for run in slices(len(chosen), NODES_PER_CHUNK)]
         for done, chunks in enumerate(concurrently(lambda rows: self._from(rows, slots), runs), 1):
             yield from chunks
             context.progress(done, len(runs))
@@ -114,8 +114,7 @@ class EdgeReader:
                 {"_id": ids[0], "_max_degree": hubs},
                 lambda sources: np.full(len(sources), rows.start, np.int32),
             )
-        step = -(-len(rows) // 8)
-        parts = (rows[at : at + step] for at in range(0, len(rows), step))
+        parts = (rows[run] for run in slices(len(rows), -(-len(rows) // 8)))
         return [chunk for part in parts for chunk in self._from(part, slots)]
 
     def _stream(

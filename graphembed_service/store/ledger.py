@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from graphembed_service.core.arrays import Floats, Integers, Keys
+from graphembed_service.core.arrays import Floats, Integers, Keys, slices
 from graphembed_service.numerics.blocks import map_rows
 from graphembed_service.store.database import Database
 from graphembed_service.store.formats import FORMAT, check_format
@@ -145,8 +145,7 @@ def extend_ledger(
     database: Database, target: Target, run: str, ids: Keys, marks: Floats, pieces: Integers
 ) -> None:
     query = statement("records/add_ledger_page")
-    for number, start in enumerate(range(0, len(ids), _MARKS_PER_PAGE)):
-        page = slice(start, start + _MARKS_PER_PAGE)
+    for number, page in enumerate(slices(len(ids), _MARKS_PER_PAGE)):
         values = pack_page(ids[page], marks[page], pieces[page])
         database.write(query, **target.identity(), run=run, number=number, values=values)
 

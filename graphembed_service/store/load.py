@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphembed_service.core.arrays import Keys
+from graphembed_service.core.arrays import Keys, slices
 from graphembed_service.core.context import Context
 from graphembed_service.core.edges import EdgeList
 from graphembed_service.core.keys import as_keys
@@ -51,4 +51,4 @@ def load_edges(
 
 
 def _batches(rows: Keys) -> list[Keys]:
-    return [rows[start : start + _ROWS_PER_BATCH] for start in range(0, len(rows), _ROWS_PER_BATCH)]
+    return [rows[run] for run in slices(len(rows), _ROWS_PER_BATCH)]

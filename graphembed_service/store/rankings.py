@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from graphembed_service.core.arrays import slices
 from graphembed_service.core.decoder import Decoder
 from graphembed_service.store.edges import split_query
 from graphembed_service.store.projection import NodeSet, Projection
@@ -85,7 +86,7 @@ class Comparison:
 
 def shortlist_properties(ids: list[str], record: dict[str, Any]) -> dict[str, Any]:
     """Return what to set on the record so that it lists these nodes as candidates, and no more."""
-    pages = [ids[at : at + _IDS_PER_PAGE] for at in range(0, len(ids), _IDS_PER_PAGE)]
+    pages = [ids[page] for page in slices(len(ids), _IDS_PER_PAGE)]
     stale = [None] * (record.get("shortlistPages", 0) - len(pages))
     numbered = {f"shortlist{number}": page for number, page in enumerate([*pages, *stale])}
     return {"shortlistPages": len(pages), **numbered}

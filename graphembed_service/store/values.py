@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from graphembed_service.core.arrays import Floats, Integers, Keys
+from graphembed_service.core.arrays import Floats, Integers, Keys, slices
 from graphembed_service.core.errors import ConfigurationError, DataError, suggest
 from graphembed_service.core.keys import describe_node
 from graphembed_service.numerics.shards import new_block
@@ -82,9 +82,8 @@ def pull_numbers(
 def _in_chunks(
     database: Database, query: Cypher, ids: Keys, **parameters: Any
 ) -> Iterator[tuple[Integers, list[Any]]]:
-    def read(start: int) -> tuple[Integers, list[Any]]:
-        chunk = ids[start : start + _NODES_PER_CHUNK]
-        ((found, values),) = database.read(query, ids=chunk, **parameters)
-        return np.array(found, np.int64) + start, values
+    def read(run: slice) -> tuple[Integers, list[Any]]:
+        ((found, values),) = database.read(query, ids=ids[run], **parameters)
+        return np.array(found, np.int64) + run.start, values
 
-    return concurrently(read, range(0, len(ids), _NODES_PER_CHUNK))
+    return concurrently(read, slices(len(ids), _NODES_PER_CHUNK))
