@@ -9,9 +9,10 @@ from graphembed_service.core.arrays import Floats, Integers
 from graphembed_service.core.errors import DataError
 from graphembed_service.core.graph import Graph, entry_rows
 from graphembed_service.numerics.blocks import row_norms
-from graphembed_service.numerics.closure import transitive_closure, without_loops
+from graphembed_service.numerics.closure import transitive_closure
 from graphembed_service.numerics.hyperbolic_ranks import strangers_ahead
 from graphembed_service.numerics.random import keyed_noise
+from graphembed_service.numerics.sparse import without_loops
 
 _MOST_PAIRS = 50_000_000
 

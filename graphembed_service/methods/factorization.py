@@ -11,7 +11,7 @@ from graphembed_service.core.arrays import Floats, Hashes
 from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import MOST_DIMENSIONS, Fit, Geometry, Theory
 from graphembed_service.core.errors import DataError
-from graphembed_service.core.graph import Graph, entry_rows
+from graphembed_service.core.graph import Graph
 from graphembed_service.core.memory import require_memory
 from graphembed_service.core.weights import GREATEST_WEIGHT, LEAST_WEIGHT
 from graphembed_service.methods.extensions import Extension, Nystrom
@@ -21,6 +21,7 @@ from graphembed_service.numerics.edge_fit import EdgeProblem
 from graphembed_service.numerics.lanczos import Lanczos, basis_width
 from graphembed_service.numerics.linear_map import ImplicitMap, LinearMap, SparseMap, entries_at
 from graphembed_service.numerics.low_rank import Factors, symmetric_factors, two_factors, two_sides
+from graphembed_service.numerics.sparse import without_loops
 
 
 class GraphFactorization(SimilarityMethod):
@@ -184,9 +185,7 @@ class GraphFactorization(SimilarityMethod):
 
     def _on_edges(self, similarity: LinearMap, graph: Graph, context: Context) -> csr_array:
         """Return S at the edges between different nodes."""
-        edges = graph.adjacency.copy()
-        edges.data[edges.indices == entry_rows(edges)] = 0
-        edges.eliminate_zeros()
+        edges = without_loops(graph.adjacency)
         if self.similarity != "adjacency":
             edges.data = entries_at(similarity, edges, context.progress)
         return edges

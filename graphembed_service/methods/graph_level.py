@@ -153,7 +153,7 @@ def _slots(graphs: Sequence[Graph]) -> tuple[list[Integers], int]:
 
 def _node_vectors(graph: Graph, method: EmbeddingMethod, context: Context) -> Floats:
     """A node with no edge gets a faint vector from its key, so that no graph is all zeros."""
-    linked = graph.neighbour_counts() > 0
+    linked = graph.has_edge()
     vectors = np.zeros((graph.n_nodes, method.dimensions), np.float32)
     faint = 1.0
     if linked.any():

@@ -24,7 +24,7 @@ from graphembed_service.numerics.gaps import fill_gaps
 from graphembed_service.numerics.linear_map import Product
 from graphembed_service.numerics.product import SparseOperator
 from graphembed_service.numerics.shards import new_block
-from graphembed_service.numerics.sparse import scale
+from graphembed_service.numerics.sparse import ending_transitions
 from graphembed_service.numerics.step_factors import (
     StepFactors,
     factorize_dense,
@@ -156,9 +156,7 @@ class _Steps:
 
     @cached_property
     def walk(self) -> csr_array:
-        """P, in which a walk ends at a node with no way out."""
-        degrees = self.graph.degrees
-        return scale(self.graph.adjacency, 1 / np.where(degrees > 0, degrees, 1))
+        return ending_transitions(self.graph.adjacency)
 
     def _dense(self) -> Iterator[StepFactors]:
         graph, power = self.graph, np.eye(self.graph.n_nodes)

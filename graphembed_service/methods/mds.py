@@ -20,6 +20,7 @@ from graphembed_service.numerics.classical_scaling import classical_scaling, lan
 from graphembed_service.numerics.dissimilarities import Dissimilarities, is_complete, measure
 from graphembed_service.numerics.gaps import fill_gaps
 from graphembed_service.numerics.random import draw, keyed_noise
+from graphembed_service.numerics.sparse import without_loops
 from graphembed_service.numerics.stress import (
     AnchoredStress,
     EdgeStress,
@@ -128,9 +129,7 @@ class MDS(ComponentwiseMethod):
 
     def _edge_lengths(self, graph: Graph, context: Context) -> csr_array:
         """Return a symmetric matrix with no loops."""
-        lengths = graph.adjacency.copy()
-        lengths.data[lengths.indices == entry_rows(lengths)] = 0
-        lengths.eliminate_zeros()
+        lengths = without_loops(graph.adjacency)
         if self.dissimilarity == "hops":
             lengths.data[:] = 1
         # The limits are each other's inverse, so they hold for strengths too.

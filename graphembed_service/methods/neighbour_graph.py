@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from graphembed_service.core.arrays import Floats, Integers
 from graphembed_service.core.context import Context
-from graphembed_service.core.graph import Graph, entry_rows
+from graphembed_service.core.graph import Graph
 from graphembed_service.core.memory import require_memory
 from graphembed_service.core.points import Points
 from graphembed_service.core.weights import LEAST_WEIGHT
@@ -19,6 +19,7 @@ from graphembed_service.methods.point_inputs import as_points
 from graphembed_service.numerics.blocks import map_rows
 from graphembed_service.numerics.distinct import DistinctRows
 from graphembed_service.numerics.neighbours import nearest, pairs_within
+from graphembed_service.numerics.sparse import without_loops
 
 _DECAY = 1.5
 # Without a floor, two outliers side by side would be all but a component, and take a cluster.
@@ -82,7 +83,7 @@ class SimilaritySettings(KernelSettings):
         )
         if (weights < -1e-12 * np.abs(weights).max()).any():
             context.note("Some neighbours have a negative similarity, which makes no edge.")
-        chosen = by_row(np.where(weights >= LEAST_WEIGHT, weights, 0), others, size)
+        chosen = by_row(_without_faint(weights), others, size)
         return chosen.maximum(chosen.T)
 
     def _weigh(self, left: Floats, right: Floats) -> Floats:
@@ -92,7 +93,7 @@ class SimilaritySettings(KernelSettings):
 
     def _self_similarities(self, rows: DistinctRows) -> Floats:
         weights = self._weigh(rows.values, rows.values)
-        return np.where(weights >= LEAST_WEIGHT, weights, 0)
+        return _without_faint(weights)
 
 
 class SimilarityGraph(SimilaritySettings):
@@ -129,11 +130,9 @@ class SimilarityGraph(SimilaritySettings):
                 every @ similar @ by_row(np.ones((len(rows), 1)), firsts[:, None], len(nodes))
             )
             adjacency = to_firsts.maximum(to_firsts.T)
-        adjacency = csr_array(adjacency)
-        adjacency.data[adjacency.indices == entry_rows(adjacency)] = 0
+        adjacency = without_loops(csr_array(adjacency))
         if loops:
             adjacency += diags_array(own[rows.positions])
-        adjacency.eliminate_zeros()
         adjacency.sort_indices()
         return points.as_graph(adjacency)
 
@@ -168,7 +167,7 @@ class SimilarityGraph(SimilaritySettings):
             widths = distances.mean(axis=1, keepdims=True)
             return by_row(tuned_weights(distances, widths, widths), others, len(old))
         weights = self._weigh(new[:, None], old[others])
-        return by_row(np.where(weights >= LEAST_WEIGHT, weights, 0), others, len(old))
+        return by_row(_without_faint(weights), others, len(old))
 
 
 def tuned_weights(distances: Floats, widths: Floats, other_widths: Floats) -> Floats:
@@ -185,6 +184,10 @@ def by_row(weights: Floats, columns: Integers, n_columns: int) -> csr_array:
     matrix.sort_indices()
     matrix.eliminate_zeros()
     return matrix
+
+
+def _without_faint(weights: Floats) -> Floats:
+    return np.where(weights >= LEAST_WEIGHT, weights, 0)
 
 
 def _without_self(distances: Floats, others: Integers) -> tuple[Floats, Integers]:

@@ -15,7 +15,7 @@ from graphembed_service.core.graph import Graph
 from graphembed_service.core.memory import require_memory
 from graphembed_service.methods.base import EmbeddingMethod
 from graphembed_service.methods.extensions import Extension, Offshoot
-from graphembed_service.numerics.closure import share_on_cycles, transitive_closure, without_loops
+from graphembed_service.numerics.closure import share_on_cycles, transitive_closure
 from graphembed_service.numerics.hyperbolic import PolarPoints
 from graphembed_service.numerics.hyperbolic_descent import Descent
 from graphembed_service.numerics.softmax_loss import SoftmaxLoss
@@ -24,6 +24,7 @@ from graphembed_service.numerics.spanning_forest import (
     deepest_parents,
     in_depth_first_order,
 )
+from graphembed_service.numerics.sparse import without_loops
 from graphembed_service.numerics.tree_layout import graft, tree_layout
 
 # A hierarchy may hold a few mistaken edges, which put this share of its nodes on cycles.

@@ -15,7 +15,7 @@ from graphembed_service.numerics.jaccard import exact_jaccard, sampled_jaccard
 from graphembed_service.numerics.lanczos import Lanczos
 from graphembed_service.numerics.linear_map import LinearMap, SparseMap, polynomial, symmetric_map
 from graphembed_service.numerics.low_rank import two_factors
-from graphembed_service.numerics.sparse import scale
+from graphembed_service.numerics.sparse import ending_transitions, scale
 
 Similarity = Literal[
     "adjacency",
@@ -71,7 +71,9 @@ class SimilarityMethod(EmbeddingMethod):
             case "adjacency":
                 return SparseMap(adjacency)
             case "transitions":
-                return polynomial(_walk(graph), [0] * self.steps + [1], symmetric=False)
+                return polynomial(
+                    ending_transitions(adjacency), [0] * self.steps + [1], symmetric=False
+                )
             case "common-neighbours":
                 return _shared_neighbours(adjacency, np.ones(graph.n_nodes))
             case "adamic-adar":
@@ -90,18 +92,15 @@ class SimilarityMethod(EmbeddingMethod):
             case "katz":
                 return _katz(graph, self.decay, self.seed)
             case "pagerank":
-                visits = polynomial(_walk(graph), _powers(self.damping), symmetric=False)
+                visits = polynomial(
+                    ending_transitions(adjacency), _powers(self.damping), symmetric=False
+                )
                 # A walk that is stuck restarts, which only scales its row.
                 return visits.scaled(1 / visits.row_sums(), np.ones(graph.n_nodes))
             case "shortest-paths":
                 return closeness(
                     adjacency, graph.directed, self.dimensions, graph.hashes, self.seed, context
                 )
-
-
-def _walk(graph: Graph) -> csr_array:
-    """Return P = D⁻¹A, in which a walk ends at a node with no way out."""
-    return scale(graph.adjacency, 1 / np.where(graph.degrees > 0, graph.degrees, 1))
 
 
 def _powers(ratio: float) -> list[float]:

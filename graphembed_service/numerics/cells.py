@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 
 from graphembed_service.core.arrays import Floats, Hashes, Integers
 from graphembed_service.numerics.random import keyed_noise
+from graphembed_service.numerics.sparse import structure
 
 _SUITS = 8
 
@@ -34,7 +35,7 @@ def assign_cells(adjacency: csr_array, hashes: Hashes, count: int, seed: int) ->
     centres = order[np.argsort(turns, kind="stable")[:count]]
     # A neighbour with few other ties says most about where a node belongs; luck breaks ties.
     appeal = (1 + 1e-3 * luck[:, 1]) / degrees
-    indptr, indices = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int32)
+    indptr, indices = structure(adjacency)
     return _grow(indptr, indices, adjacency.data, appeal, centres)
 
 

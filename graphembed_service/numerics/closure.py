@@ -2,14 +2,11 @@
 
 import numpy as np
 from numba import njit
-from scipy.sparse import csr_array, diags_array, get_index_dtype
+from scipy.sparse import csr_array, get_index_dtype
 from scipy.sparse.csgraph import connected_components
 
 from graphembed_service.core.arrays import Floats, Integers
-
-
-def without_loops(edges: csr_array) -> csr_array:
-    return edges - diags_array(edges.diagonal(), format="csr")
+from graphembed_service.numerics.sparse import structure
 
 
 def share_on_cycles(edges: csr_array) -> float:
@@ -31,7 +28,7 @@ def transitive_closure(edges: csr_array, most_pairs: int) -> tuple[csr_array, in
            [0., 0., 0.]])
     """
     size = edges.shape[0]
-    arrays = edges.indptr.astype(np.int64), edges.indices.astype(np.int32), edges.data
+    arrays = *structure(edges), edges.data
     limit, capacity = None, min(most_pairs + edges.nnz, size**2)
     weights, ancestors, indptr = _search(*arrays, size, capacity)
     if indptr[-1] < 0:

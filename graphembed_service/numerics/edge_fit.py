@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 
 from graphembed_service.core.arrays import Floats, Hashes, Integers, slices
 from graphembed_service.numerics.random import keyed_noise
+from graphembed_service.numerics.sparse import structure
 from graphembed_service.numerics.threads import parallel_map
 
 _GRADIENT_STEPS = 3
@@ -38,7 +39,7 @@ class EdgeProblem:
 
     def __init__(self, values: csr_array, max_passes: int, progress: Callable[[int], None]) -> None:
         self._values, self._max_passes, self._progress = values, max_passes, progress
-        self._structure = values.indptr.astype(np.int64), values.indices.astype(np.int32)
+        self._structure = structure(values)
         self._colours = _colour(*self._structure)
         self._rounds = _rounds(values.indptr, self._colours)
         self._passes = 0

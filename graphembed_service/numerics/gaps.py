@@ -5,6 +5,7 @@ from numba import njit
 from scipy.sparse import csr_array
 
 from graphembed_service.core.arrays import Floats, Integers, Mask
+from graphembed_service.numerics.sparse import structure
 
 
 def fill_gaps(adjacency: csr_array, values: Floats, known: Mask) -> int:
@@ -13,7 +14,7 @@ def fill_gaps(adjacency: csr_array, values: Floats, known: Mask) -> int:
     The graph is undirected. A row becomes the weighted mean of the neighbours that lie one hop
     nearer to a known row, so one pass fills a gap of any depth.
     """
-    indptr, indices = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int32)
+    indptr, indices = structure(adjacency)
     return len(known) - _spread(indptr, indices, adjacency.data, values, np.flatnonzero(known))
 
 

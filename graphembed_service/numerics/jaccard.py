@@ -9,6 +9,7 @@ from graphembed_service.core.graph import entry_rows
 from graphembed_service.core.memory import require_memory
 from graphembed_service.numerics.linear_map import ImplicitMap, SparseMap, symmetric_map
 from graphembed_service.numerics.random import keyed_noise
+from graphembed_service.numerics.sparse import structure
 from graphembed_service.numerics.threads import parallel_map
 
 _FEWEST_DRAWS, _MOST_DRAWS, _DRAWS_IN_ALL = 128, 1024, 2**24
@@ -32,7 +33,7 @@ def sampled_jaccard(adjacency: csr_array, hashes: Hashes, seed: int) -> Implicit
     size = len(hashes)
     draws = int(np.clip(_DRAWS_IN_ALL // size, _FEWEST_DRAWS, _MOST_DRAWS)) // _LANES * _LANES
     require_memory(4 * size * draws, f"jaccard on {size:,} nodes", "Use common-neighbours.")
-    indptr, indices = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int32)
+    indptr, indices = structure(adjacency)
     picks = np.empty((draws, size), np.uint32)
 
     def draw(batch: slice) -> None:

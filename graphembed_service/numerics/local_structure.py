@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from graphembed_service.core.arrays import Floats, Hashes, Integers
 from graphembed_service.core.graph import entry_rows
 from graphembed_service.numerics.random import scramble
+from graphembed_service.numerics.sparse import structure
 
 
 def clustering_coefficients(adjacency: csr_array) -> Floats:
@@ -28,7 +29,7 @@ def representative_nodes(adjacency: csr_array, count: int, rounds: int) -> Integ
     The order is by number of neighbours, then by the colour after some rounds of
     Weisfeiler-Leman refinement. Only nodes that those cannot tell apart go by position.
     """
-    indptr, indices = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int32)
+    indptr, indices = structure(adjacency)
     _, member = connected_components(adjacency, directed=False)
     colours = np.bincount(member)[member].astype(np.uint64)
     colours ^= clustering_coefficients(adjacency).view(np.uint64)

@@ -10,6 +10,7 @@ from graphembed_service.core.arrays import Floats, Integers, slices
 from graphembed_service.numerics import threads
 from graphembed_service.numerics.row_kernel import PANEL_WIDTH, combine_rows
 from graphembed_service.numerics.shards import new_block
+from graphembed_service.numerics.sparse import structure
 from graphembed_service.numerics.team import Team
 
 type Step = tuple[float, float, float]
@@ -22,10 +23,8 @@ _ENTRIES_PER_PIECE = 100_000
 class LocalProduct:
     def __init__(self, matrix: csr_array, dtype: np.dtype) -> None:
         self._dtype, (n_rows, self._n_columns) = dtype, matrix.shape
-        # Fixed index types, so that one compiled loop serves every matrix.
         self._arrays = (
-            matrix.indptr.astype(np.int64),
-            matrix.indices.astype(np.int32, copy=False),
+            *structure(matrix),
             matrix.data.astype(dtype, copy=False),
         )
         # Rows are split by their entries, so that hubs do not leave a thread with all the work.

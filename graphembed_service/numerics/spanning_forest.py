@@ -6,6 +6,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 from graphembed_service.core.arrays import Floats, Integers
+from graphembed_service.numerics.sparse import structure
 
 
 def deepest_parents(edges: csr_array) -> Integers:
@@ -13,7 +14,7 @@ def deepest_parents(edges: csr_array) -> Integers:
 
     So a hierarchy and its transitive closure have the same forest, ties apart.
     """
-    return _deepest_parents(edges.indptr.astype(np.int64), edges.indices.astype(np.int32))
+    return _deepest_parents(*structure(edges))
 
 
 def breadth_first_parents(edges: csr_array) -> Integers:

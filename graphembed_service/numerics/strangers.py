@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from graphembed_service.core.arrays import Floats, Hashes, Integers, slices
 from graphembed_service.numerics.hyperbolic import FAST_SUMS, PolarPoints, nearness
 from graphembed_service.numerics.random import keyed_noise
+from graphembed_service.numerics.sparse import structure
 from graphembed_service.numerics.threads import parallel_map
 
 # In each draw a node tries this many walks, and as many jumps along the order of the nodes.
@@ -38,7 +39,7 @@ class Slots:
         self.others[np.repeat(np.tile([True, False], size), lengths.ravel())] = pairs.indices
         self.pieces = slices(size, max(_LEAST_ROWS_PER_PIECE, size // _MOST_PIECES))
         self._rivals = np.repeat(nodes[:, None], self.n_rivals, axis=1)
-        self._links = links.indptr.astype(np.int64), links.indices.astype(np.int32, copy=False)
+        self._links = structure(links)
         self._hashes, self._seed, self._draws = hashes, seed, 0
 
     def draw(self, points: PolarPoints, out: Floats) -> None:

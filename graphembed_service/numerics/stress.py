@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 
 from graphembed_service.core.arrays import Floats, Integers, slices
 from graphembed_service.core.context import Context
+from graphembed_service.numerics.sparse import structure
 from graphembed_service.numerics.stress_kernels import advance, edge_pass, plane_pass, tiled_pass
 from graphembed_service.numerics.threads import parallel_map
 
@@ -47,8 +48,7 @@ class EdgeStress:
         self.rates: Floats = (0.5 / degrees).astype(np.float32)
         self.total = float(targets.data @ targets.data) / 2
         self._arrays = (
-            targets.indptr.astype(np.int64),
-            targets.indices.astype(np.int32, copy=False),
+            *structure(targets),
             targets.data.astype(np.float32),
             weights.astype(np.float32),
             pull is not None,
