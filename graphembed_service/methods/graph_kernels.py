@@ -17,6 +17,7 @@ from graphembed_service.methods.laplacians import (
 )
 from graphembed_service.methods.point_kernels import Coordinates, leading_axes
 from graphembed_service.numerics.blocks import gram, times
+from graphembed_service.numerics.dense import dense_top
 from graphembed_service.numerics.eigensolver import top_eigenpairs
 from graphembed_service.numerics.quadrature import ritz_pairs
 from graphembed_service.numerics.random import keyed_noise
@@ -64,8 +65,7 @@ class GraphKernel:
         matrix, unit, known = self._bounded(graph)
         is_exact = graph.n_nodes <= max(_EXACT_UP_TO, 3 * count)
         if is_exact:
-            values, vectors = np.linalg.eigh(matrix.toarray())
-            values, vectors, stopped = values[::-1], vectors[:, ::-1], "solved exactly"
+            (values, vectors), stopped = dense_top(matrix.toarray()), "solved exactly"
         else:
             values, vectors, stopped = self._top_pairs(matrix, known, count, graph, context)
 
@@ -78,12 +78,9 @@ class GraphKernel:
         # In these coordinates the kernel is diagonal, and centring projects out one vector.
         ones = gram(vectors, np.ones((len(vectors), 1), vectors.dtype))[:, 0]
         centring = np.eye(len(ones)) - centre * np.outer(ones, ones) / (ones @ ones)
-        spectrum, rotation = np.linalg.eigh(centring * weights @ centring)
+        spectrum, rotation = dense_top(centring * weights @ centring)
         spectrum[np.abs(spectrum) < 1e-12 * np.abs(weights).max()] = 0
-        spectrum, axes = (
-            spectrum[::-1],
-            times(vectors, rotation[:, ::-1][:, : count + _SPARE_PAIRS]),
-        )
+        axes = times(vectors, rotation[:, : count + _SPARE_PAIRS])
         kept, columns = leading_axes(
             spectrum[: axes.shape[1]], axes, count, graph.hashes, self.seed
         )

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
 
 from graphembed_service.core.arrays import Floats, Hashes, slices
 from graphembed_service.core.context import Context
 from graphembed_service.core.memory import require_memory
 from graphembed_service.methods.kernels import Kernel
 from graphembed_service.numerics.blocks import map_rows, sum_over_rows
-from graphembed_service.numerics.canonical import canonical_basis, group_end
+from graphembed_service.numerics.canonical import canonical_basis
+from graphembed_service.numerics.dense import dense_top
 from graphembed_service.numerics.distinct import DistinctRows
 from graphembed_service.numerics.random import draw
 
@@ -70,12 +70,10 @@ def leading_axes(
     values: Floats, vectors: Floats, count: int, hashes: Hashes, seed: int
 ) -> tuple[Floats, Floats]:
     """Keep up to `count` positive eigenvalues, which fall, and their vectors' canonical basis."""
-    count = min(count, int(np.count_nonzero(values > 0)))
-    if not count:
+    values = values[values > 0]
+    if not (count := min(count, len(values))):
         return np.zeros(1), np.zeros((len(vectors), 1))
-    relative = values / values[0]
-    end = min(group_end(relative, count - 1), int(np.count_nonzero(values > 0)))
-    return values[:count], canonical_basis(relative[:end], vectors[:, :end], count, hashes, seed)
+    return values[:count], canonical_basis(values / values[0], vectors, count, hashes, seed)
 
 
 def _exact(kernel: Kernel, rows: DistinctRows, count: int) -> tuple[Floats, Floats, float]:
@@ -84,7 +82,7 @@ def _exact(kernel: Kernel, rows: DistinctRows, count: int) -> tuple[Floats, Floa
     shares, roots = rows.copies / rows.copies.sum(), np.sqrt(rows.copies)[:, None]
     means = matrix @ shares
     matrix -= means + means[:, None] - means @ shares
-    values, vectors = _top(matrix * roots * roots.T, count)
+    values, vectors = dense_top(matrix * roots * roots.T, count)
     return values, vectors * np.sqrt(np.maximum(values, 0)) / roots, float(means @ shares)
 
 
@@ -116,20 +114,10 @@ def _nystrom(
     sums = sum(map(moments, slices(len(rows), _ROWS_PER_BATCH)), np.zeros(1))
     shift = sums[-1, :-1] / sums[-1, -1]
     scatter = sums[:-1, :-1] - sums[-1, -1] * np.outer(shift, shift)
-    values, rotation = _top(whitening.T @ scatter @ whitening, count)
+    values, rotation = dense_top(whitening.T @ scatter @ whitening, count)
     mean, projection = near_mean + shift, whitening @ rotation
     vectors = map_rows(
         lambda run: (kernel.matrix(rows.values[run], landmarks) - mean) @ projection,
         np.empty((len(rows), len(values)), np.float32),
     )
     return values, vectors, float(np.sum((mean @ whitening) ** 2))
-
-
-def _top(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    size = len(matrix)
-    if 8 * count < size:
-        values, vectors = eigh(matrix, subset_by_index=(size - count, size - 1))
-        if len(values) == count:  # LAPACK's search by index can fail among equal eigenvalues.
-            return values[::-1], vectors[:, ::-1]
-    values, vectors = np.linalg.eigh(matrix)
-    return values[::-1][:count], vectors[:, ::-1][:, :count]

@@ -21,7 +21,8 @@ def canonical_basis(
     Within each eigenspace it is the Gram-Schmidt basis of fixed random vectors projected onto
     it. For a single eigenvector that is a sign rule, and one that symmetry cannot tie.
     """
-    ends = _group_ends(values)
+    used = group_end(values, count - 1)
+    ends, vectors = _group_ends(values[:used]), vectors[:, :used]
     starts = np.append(0, ends[:-1])
     widest = min(int((ends - starts).max()), count)
     overlaps = gram(vectors, keyed_noise(hashes, widest, seed, "basis").astype(vectors.dtype))

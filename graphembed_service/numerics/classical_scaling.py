@@ -11,7 +11,8 @@ from graphembed_service.core.arrays import Floats, Hashes, Integers
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConvergenceError
 from graphembed_service.numerics.blocks import gram, map_rows, times
-from graphembed_service.numerics.canonical import canonical_basis, group_end
+from graphembed_service.numerics.canonical import canonical_basis
+from graphembed_service.numerics.dense import dense_top
 from graphembed_service.numerics.random import keyed_noise
 
 _DENSE_ROWS = 1024
@@ -32,8 +33,7 @@ def landmark_scaling(
     """
     squares = np.square(table[landmarks[:, None], landmarks], dtype=np.float64)
     means = squares.mean(axis=0)
-    values, vectors = np.linalg.eigh((means + means[:, None] - squares - means.mean()) / 2)
-    values, vectors = values[::-1], vectors[:, ::-1]
+    values, vectors = dense_top((means + means[:, None] - squares - means.mean()) / 2)
     axes = _axes(values, vectors, dimensions, hashes[landmarks], seed)
     count = axes.shape[1]
     points = _triangulate(table, landmarks, means, values[:count], axes)
@@ -79,8 +79,7 @@ def _triangulate(
 
 def _axes(values: Floats, vectors: Floats, dimensions: int, hashes: Hashes, seed: int) -> Floats:
     count = min(dimensions, int(np.count_nonzero(values > _NEGLIGIBLE * values[0])))
-    end = group_end(values, count - 1)
-    return canonical_basis(values[:end], vectors[:, :end], count, hashes, seed)
+    return canonical_basis(values, vectors, count, hashes, seed)
 
 
 def _top_eigenpairs(
@@ -91,8 +90,7 @@ def _top_eigenpairs(
     basis = np.linalg.qr(start)[0]
     image = multiply(basis)
     for passes in range(_MOST_PASSES):
-        values, rotation = np.linalg.eigh(gram(basis, image))
-        values, rotation = values[::-1], rotation[:, ::-1]
+        values, rotation = dense_top(gram(basis, image))
         vectors = times(basis, rotation[:, :width])
         residuals = times(image, rotation[:, :width]) - vectors * values[:width]
         if np.linalg.norm(residuals[:, :count], axis=0).max() <= _TOLERANCE * values[0]:

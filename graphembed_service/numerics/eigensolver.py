@@ -15,7 +15,7 @@ from graphembed_service.core.arrays import Floats, Hashes
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConvergenceError
 from graphembed_service.numerics.blocks import column_squares
-from graphembed_service.numerics.canonical import canonical_basis, group_end
+from graphembed_service.numerics.canonical import canonical_basis
 from graphembed_service.numerics.chebyshev import filter_steps, growth_rate
 from graphembed_service.numerics.linear_map import ImplicitMap
 from graphembed_service.numerics.random import keyed_noise
@@ -84,8 +84,7 @@ def top_eigenpairs(
         stopped = f"residuals within tolerance after {passes} passes"
         wanted = slice(n_known, n_known + count)
         values, vectors = subspace.values[wanted], subspace.vectors[:, wanted]
-    end = group_end(1 - values, count - 1)
-    basis = canonical_basis(1 - values[:end], vectors[:, :end], count, hashes, seed)
+    basis = canonical_basis(1 - values, vectors, count, hashes, seed)
     return Eigenpairs(values[:count], basis, stopped)
 
 

@@ -8,7 +8,8 @@ from scipy.sparse.csgraph import breadth_first_order
 
 from graphembed_service.core.arrays import Floats, Hashes, Mask
 from graphembed_service.numerics.blocks import gram, times
-from graphembed_service.numerics.canonical import canonical_basis, group_end
+from graphembed_service.numerics.canonical import canonical_basis
+from graphembed_service.numerics.dense import dense_top
 from graphembed_service.numerics.eigensolver import Eigenpairs
 from graphembed_service.numerics.lanczos import Lanczos, basis_width
 from graphembed_service.numerics.linear_map import LinearMap, SparseMap
@@ -88,8 +89,7 @@ def _is_small(size: int, rank: int) -> bool:
 
 
 def _all(dense: Floats) -> Eigenpairs:
-    values, vectors = np.linalg.eigh(dense)
-    return Eigenpairs(values[::-1], vectors[:, ::-1], "solved exactly")
+    return Eigenpairs(*dense_top(dense), "solved exactly")
 
 
 def _leading(
@@ -99,8 +99,7 @@ def _leading(
     values = pairs.values[pairs.values > least * abs(pairs.values[0])]
     if not (rank := min(rank, len(values))):
         return values, np.zeros((len(hashes), 0))
-    end = group_end(values, rank - 1)
-    return values[:rank], canonical_basis(values[:end], pairs.vectors[:, :end], rank, hashes, seed)
+    return values[:rank], canonical_basis(values, pairs.vectors, rank, hashes, seed)
 
 
 def _loss(

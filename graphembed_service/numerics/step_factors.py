@@ -1,15 +1,14 @@
 """Low-rank factors of a k-step matrix X that is held whole, or known by its products."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
 
 from graphembed_service.core.arrays import Floats, Hashes
 from graphembed_service.numerics.blocks import column_squares, gram, row_norms, times
 from graphembed_service.numerics.canonical import group_end
+from graphembed_service.numerics.dense import dense_top
 from graphembed_service.numerics.linear_map import Product
 from graphembed_service.numerics.random import keyed_noise
 from graphembed_service.numerics.row_kernel import PANEL_WIDTH
@@ -43,7 +42,7 @@ def factorize_dense(
     """Return the best factors of this rank."""
     squares, axes = _leading_pairs(products := matrix @ matrix.T, rank)
     # Smaller ones are the rounding of the product, or of a logarithm that should be 0.
-    real = np.flatnonzero(squares > max(1e-13 * squares[-1], 1e-24))[::-1]
+    real = np.flatnonzero(squares > max(1e-13 * squares[0], 1e-24))
     source: Floats = np.zeros((len(matrix), 0))
     loss = 0.0
     if len(real):
@@ -55,15 +54,10 @@ def factorize_dense(
 
 
 def _leading_pairs(products: Floats, rank: int) -> tuple[Floats, Floats]:
-    """Return at least `rank` of the top eigenpairs, rising, and all that tie with the last."""
-    size, count = len(products), rank + 8
-    if size > 5 * count:
-        # LAPACK's quicker route may fail among many equal eigenvalues, or return too few.
-        with suppress(np.linalg.LinAlgError):
-            values, axes = eigh(products, subset_by_index=(size - count, size - 1))
-            if len(values) == count and group_end(values[::-1], rank - 1) < count:
-                return values, axes
-    return np.linalg.eigh(products)
+    """Return at least `rank` of the top eigenpairs, and all that tie with the last."""
+    values, axes = dense_top(products, rank + 8)
+    is_whole = len(values) == len(products) or group_end(values, rank - 1) < len(values)
+    return (values, axes) if is_whole else dense_top(products)
 
 
 def factorize_products(

@@ -4,7 +4,7 @@ import numpy as np
 
 from graphembed_service.core.arrays import Floats, Hashes, Integers
 from graphembed_service.numerics.blocks import gram, times
-from graphembed_service.numerics.canonical import canonical_basis, group_end
+from graphembed_service.numerics.canonical import canonical_basis
 from graphembed_service.numerics.shards import new_block
 
 
@@ -61,7 +61,6 @@ class StreamingSVD:
 def left_factor(squares: Floats, scaled: Floats, rank: int, hashes: Hashes, seed: int) -> Floats:
     """Return up to `rank` columns of U √Σ in a canonical basis, given Σ² > 0 and U Σ."""
     rank = min(rank, len(squares))
-    end = group_end(squares, rank - 1)
-    factor = canonical_basis(squares[:end], scaled[:, :end], rank, hashes, seed)
+    factor = canonical_basis(squares, scaled, rank, hashes, seed)
     factor *= (squares[:rank] ** -0.25).astype(factor.dtype)
     return factor
