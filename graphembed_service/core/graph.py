@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from graphembed_service.core.arrays import Floats, Hashes, Integers, Keys, Mask
 from graphembed_service.core.edges import EdgeList
-from graphembed_service.core.keys import describe_node, hash_keys, key_order
+from graphembed_service.core.keys import describe_row, hash_keys, key_order
 from graphembed_service.core.weights import check_weights
 
 _ENOUGH_KNOWN = 0.8
@@ -157,7 +157,7 @@ class Graph:
         return self if linked.all() else self.subgraph(np.flatnonzero(linked))
 
     def describe(self, node: int) -> str:
-        return describe_node(self.keys[node], None if self.labels is None else self.labels[node])
+        return describe_row(self.keys, self.labels, node)
 
 
 def entry_rows(matrix: csr_array) -> Integers:

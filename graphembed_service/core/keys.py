@@ -56,6 +56,10 @@ def describe_node(key: Any, label: str | None = None) -> str:
     return f"{label} {key!r}" if label else repr(key)
 
 
+def describe_row(keys: Keys, labels: Keys | None, row: int) -> str:
+    return describe_node(keys[row], None if labels is None else labels[row])
+
+
 def _as_int64(keys: Keys, kind: str) -> Integers | None:
     try:
         return keys.astype(np.int64) if kind == "integer" else None

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
-from numbers import Real
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -13,13 +11,13 @@ from scipy.sparse import csr_array
 from graphembed_service.core.arrays import Floats, Hashes, Integers, Keys
 from graphembed_service.core.errors import DataError
 from graphembed_service.core.graph import Graph
-from graphembed_service.core.keys import as_keys, describe_node, hash_keys, key_order
+from graphembed_service.core.keys import as_keys, describe_row, hash_keys, key_order
+from graphembed_service.core.weights import NUMBER_TYPES
 
 GREATEST_VALUE = 1e30
 """Past this, coordinates that scale with the values leave the range of float32."""
 
 type Column = Sequence[Any] | Keys
-_NUMBER = (float, int, np.bool_, Real, Decimal)
 _LIST = (list, tuple, np.ndarray)
 
 
@@ -56,7 +54,7 @@ class Points:
         if labels is not None:
             repeats &= labels[1:] == labels[:-1]
         if repeats.any():
-            node = _describe(keys, labels, int(repeats.argmax()))
+            node = describe_row(keys, labels, int(repeats.argmax()))
             raise DataError(f"Node {node} has more than one row. Give each row a key of its own.")
         return cls(np.hstack(columns)[order], keys, hash_keys(keys, labels), order, labels)
 
@@ -115,7 +113,7 @@ class _Property:
         usual = pd.Series(shapes).mode()[0]
         for row, value in enumerate(rows):
             for number in value if isinstance(value, _LIST) else [value]:
-                if not isinstance(number, _NUMBER):
+                if not isinstance(number, NUMBER_TYPES):
                     self._refuse_number(row, number)
             if shapes[row] != usual:
                 self._refuse(row, f"{shapes[row]}, not {usual} as for most nodes")
@@ -127,11 +125,7 @@ class _Property:
         self._refuse(row, f"{value!r:.40}, which is not a number{limit}")
 
     def _refuse(self, row: int, fault: str) -> NoReturn:
-        node = _describe(self.keys, self.labels, row)
+        node = describe_row(self.keys, self.labels, row)
         raise DataError(
             f"For node {node}, {self.name} holds {fault}. Correct it, or leave the node out."
         )
-
-
-def _describe(keys: Keys, labels: Keys | None, row: int) -> str:
-    return describe_node(keys[row], None if labels is None else labels[row])

@@ -11,12 +11,12 @@ from graphembed_service.core.arrays import Floats, Keys, Mask
 from graphembed_service.core.context import Context
 from graphembed_service.core.edges import EdgeList
 from graphembed_service.core.errors import DataError
-from graphembed_service.core.keys import describe_node
+from graphembed_service.core.keys import describe_row
 
 LEAST_WEIGHT, GREATEST_WEIGHT = 1e-30, 1e30
 """Past these, coordinates that scale with the weights leave the range of float32."""
 
-_NUMBER = (float, int, np.bool_, Real, Decimal)
+NUMBER_TYPES = (float, int, np.bool_, Real, Decimal)
 _ALL_NUMBERS = {"integer", "floating", "mixed-integer-float"}
 
 
@@ -32,7 +32,7 @@ def parse_weights(edges: EdgeList, values: Keys, absent: object) -> tuple[Floats
     missing = np.zeros(len(values), bool)
     if pd.api.types.infer_dtype(values, skipna=False) not in _ALL_NUMBERS:
         missing[:] = [type(value) is type(absent) and value == absent for value in values]
-        numeric = np.array([isinstance(value, _NUMBER) for value in values], bool)
+        numeric = np.array([isinstance(value, NUMBER_TYPES) for value in values], bool)
         _refuse(edges, values, ~(missing | numeric))
         values = np.where(missing, 1, values)
     weights = values.astype(np.float64)
@@ -56,7 +56,7 @@ def _refuse(edges: EdgeList, values: Keys, bad: Mask) -> None:
         return
     first = int(np.argmax(bad))
     source, target = (
-        describe_node(edges.keys[node], None if edges.labels is None else edges.labels[node])
+        describe_row(edges.keys, edges.labels, node)
         for node in (edges.sources[first], edges.targets[first])
     )
     (weight,) = values[first : first + 1].tolist()

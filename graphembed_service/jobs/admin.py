@@ -81,6 +81,6 @@ def cypher_library(job: Job, database: Database, context: Context) -> list[Recip
             context.note("The statements on vectors follow once the job has run.")
     if target := job.cluster_target():
         recipes += cluster_recipes(target)
-    if job.placement and not job.groups:
+    if job.placing():
         recipes += placing_recipes(job.targets()[0])
     return recipes + run_recipes(job.name)

@@ -55,8 +55,8 @@ def check_job(job: Job, database: Database, context: Context) -> Checked:
         survey_job(job, database)
         _size(job, database, found, own)
         _indexes(job, database, found)
-        if job.placement and not job.groups:
-            found.poll_seconds = _poll(job, job.placement, database, own)
+        if placement := job.placing():
+            found.poll_seconds = _poll(job, placement, database, own)
     except (ConfigurationError, DataError) as error:
         found.error = str(error)
     return found

@@ -8,12 +8,13 @@ import pandas as pd
 
 from graphembed_service.core.arrays import Floats, Integers, Keys
 from graphembed_service.core.context import Context
-from graphembed_service.core.errors import ConfigurationError, DataError, GraphEmbedError
+from graphembed_service.core.errors import DataError, GraphEmbedError
 from graphembed_service.core.keys import as_keys, key_order
 from graphembed_service.core.tables import as_frame
 from graphembed_service.jobs.job import Job
 from graphembed_service.jobs.keys import with_label
 from graphembed_service.jobs.published import vector_type
+from graphembed_service.jobs.queries import require_clusters
 from graphembed_service.store.database import Database
 from graphembed_service.store.ledger import Target, read_record
 from graphembed_service.store.nodes import NodeTable, pull_nodes
@@ -52,9 +53,7 @@ def export_job(
 ) -> Exported:
     """Return the job's vectors or, if asked or if it has no others, its cluster ids."""
     context = context or Context()
-    target = job.cluster_target() if clusters else job.targets()[0]
-    if not target:
-        raise ConfigurationError(f"The job {job.name!r} has no clusters. Add `clusters = true`.")
+    target = require_clusters(job) if clusters else job.targets()[0]
     chosen = [nodes.label for nodes in with_label(target, label)]
     with context.phase("pull"):
         nodes = pull_nodes(database, target.nodes, job.parameters, context)

@@ -214,6 +214,10 @@ class Job(BaseModel):
             self.max_degree,
         )
 
+    def placing(self) -> Placement | None:
+        """Return how new nodes are placed, if they are. A group's vector needs a full run."""
+        return None if self.groups else self.placement
+
     def slots(self) -> Schedule | None:
         return Schedule.parse(self.schedule, self.timezone) if self.schedule else None
 

@@ -47,6 +47,9 @@ class Unplaced:
     edges: int | None = None
     """The print of its edges, if a change in those may help."""
 
+    def __str__(self) -> str:
+        return f"{self.node}: {self.reason}"
+
 
 @dataclass(frozen=True)
 class PlacingReport:

@@ -110,12 +110,12 @@ def score_pair(
 
 def cluster_sizes(job: Job, database: Database, *, top: int = _ALL) -> dict[int, int]:
     """Return the size of each cluster by its id, largest first."""
-    rows = ask_clusters(database, _clusters(job), "cluster_sizes", None, top=top)
+    rows = ask_clusters(database, require_clusters(job), "cluster_sizes", None, top=top)
     return dict(map(tuple, rows))
 
 
 def cluster_of(job: Job, database: Database, key: Any, *, label: str | None = None) -> int:
-    node = find_node(database, target := _clusters(job), key, label)
+    node = find_node(database, target := require_clusters(job), key, label)
     return ask_clusters(database, target, "cluster_of", node.nodes.label, key=node.key)[0][0]
 
 
@@ -123,7 +123,7 @@ def cluster_members(
     job: Job, database: Database, cluster: int, *, top: int = _ALL
 ) -> list[tuple[str, Any]]:
     """Return the label and key of each member, in order."""
-    target, values = _clusters(job), {"cluster": cluster, "top": top}
+    target, values = require_clusters(job), {"cluster": cluster, "top": top}
     return [
         (label, key)
         for label in target.labels()
@@ -137,7 +137,7 @@ def _vectors(job: Job) -> Target:
     return target
 
 
-def _clusters(job: Job) -> Target:
+def require_clusters(job: Job) -> Target:
     if not (target := job.cluster_target()):
         raise ConfigurationError(f"The job {job.name!r} has no clusters. Add `clusters = true`.")
     return target

@@ -56,7 +56,7 @@ def rollback_job(
         return counts, as_of
 
     (counts, as_of), placed = on_site(job, database, context, restore), 0
-    if job.placement and not job.groups:
+    if job.placing():
         try:
             placed = place_nodes(job, database, context).placed
         except GraphEmbedError as error:

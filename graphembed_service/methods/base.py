@@ -184,9 +184,7 @@ class EmbeddingMethod(Parameters):
         return self._result()[2].stopped
 
     def _result(self) -> tuple[Keys, Floats, Embedding]:
-        if self._fitted is None:
-            raise ValueError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self._fitted
+        return self._once_fitted(self._fitted)
 
 
 class ComponentwiseMethod(EmbeddingMethod):

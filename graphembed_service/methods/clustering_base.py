@@ -125,9 +125,7 @@ class ClusteringMethod(Parameters):
         return self._result()[2].stopped
 
     def _result(self) -> tuple[Keys, Integers, Clustering]:
-        if self._fitted is None:
-            raise ValueError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self._fitted
+        return self._once_fitted(self._fitted)
 
     def _cluster_points(self, points: Points, context: Context) -> Clustering:
         rows = self.prepare(points, context)

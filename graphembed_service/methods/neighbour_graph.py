@@ -150,8 +150,7 @@ class SimilarityGraph(SimilaritySettings):
 
     def transform(self, points: Any) -> csr_array:
         """Return a row for each of these points, with its similarities to the fitted ones."""
-        if (fitted := self._fitted) is None:
-            raise ValueError("This SimilarityGraph is not fitted yet. Call fit first.")
+        fitted = self._once_fitted(self._fitted)
         scale = self.column_scale(DistinctRows.of(fitted.values), self.kernel, Context())
         old, new = (
             rescale(each.values[np.argsort(each.origins)], scale, self.kernel == "cosine")

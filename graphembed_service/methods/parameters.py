@@ -43,6 +43,11 @@ class Parameters(BaseModel):
     def __sklearn_is_fitted__(self) -> bool:
         return getattr(self, "_fitted", None) is not None
 
+    def _once_fitted[Fitted](self, fitted: Fitted | None) -> Fitted:
+        if fitted is None:
+            raise ValueError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return fitted
+
     @classmethod
     def describe_parameters(cls) -> list[dict[str, Any]]:
         defaults = cls().model_dump(mode="json")

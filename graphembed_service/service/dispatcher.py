@@ -76,8 +76,8 @@ class Dispatcher:
             if lookout.job is not jobs.get(name):
                 self._lookouts.pop(name).stop()
         for name, job in jobs.items():
-            if job.placement and not job.groups and name not in self._lookouts:
-                self._lookouts[name] = Lookout(job, job.placement, database)
+            if (placement := job.placing()) and name not in self._lookouts:
+                self._lookouts[name] = Lookout(job, placement, database)
                 self._lookouts[name].start()
 
     def _queue(self, runs: Runs, job: Job) -> None:

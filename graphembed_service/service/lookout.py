@@ -77,7 +77,7 @@ class Lookout:
                 break
         self._ask_for_a_run(placer, state)
         if fresh := [each for node, each in placer.unplaced.items() if node not in known]:
-            examples = [f"{each.node}: {each.reason}" for each in fresh[:_EXAMPLES]]
+            examples = list(map(str, fresh[:_EXAMPLES]))
             log(
                 "nodes cannot be placed",
                 logging.WARNING,
@@ -88,9 +88,7 @@ class Lookout:
         counts = {"placed": len(placer.placed.entries[0]), "unplaced": len(placer.unplaced)}
         if wanted or any((state.job[name] or 0) != count for name, count in counts.items()):
             latest = list(placer.unplaced.values())[-_EXAMPLES:]
-            values = counts | {
-                "unplacedExamples": [f"{each.node}: {each.reason}" for each in latest]
-            }
+            values = counts | {"unplacedExamples": list(map(str, latest))}
             self._runs.change("report_placing", values=values, served=wanted)
 
     def _loop(self) -> None:
