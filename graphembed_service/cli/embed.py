@@ -50,9 +50,9 @@ def embed(
     from graphembed_service.methods.embed_data import embed_data
     from graphembed_service.methods.neighbour_graph import SimilarityGraph
 
-    given = parse_parameters(parameters) | (
-        {} if dimensions is None else {"dimensions": dimensions}
-    )
+    given = parse_parameters(parameters)
+    if dimensions is not None:
+        given["dimensions"] = dimensions
     for_points = SimilarityGraph.model_fields.keys() - type(make_method(method)).model_fields.keys()
     linking = {name: given.pop(name) for name in for_points & given.keys() if reading.points}
     similarity = validate(SimilarityGraph, linking, "The similarity")

@@ -91,9 +91,8 @@ def label_table(classes_by_row: dict[int, Any], size: int) -> Mask:
     ]
     rows = np.array([row for row, _ in flat], np.int64)
     columns, classes = pd.factorize(np.array([name for _, name in flat], object), sort=True)
-    if (count := len(set(rows.tolist()))) < _FEWEST_LABELLED or not 1 < len(
-        classes
-    ) <= _MOST_CLASSES:
+    count = len(np.unique(rows))
+    if count < _FEWEST_LABELLED or not 1 < len(classes) <= _MOST_CLASSES:
         raise DataError(
             f"{count:,} of the nodes have a label, in {len(classes):,} classes. Classification "
             f"needs at least {_FEWEST_LABELLED} nodes, in 2 to {_MOST_CLASSES} classes."

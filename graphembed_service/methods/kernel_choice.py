@@ -28,12 +28,8 @@ class KernelChoice(KernelSettings):
 
     @model_validator(mode="after")
     def _check_width(self) -> Self:
-        if self.width is not None and self.kernel in (
-            "polynomial",
-            "cosine",
-            "linear",
-            "adjacency",
-        ):
+        has_none = self.kernel in ("polynomial", "cosine", "linear", "adjacency")
+        if has_none and self.width is not None:
             raise ValueError(f"The kernel {self.kernel!r} has no width. Leave it out.")
         return self
 

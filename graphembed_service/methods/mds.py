@@ -180,9 +180,8 @@ class MDS(ComponentwiseMethod):
             # Majorisation never parts points that coincide, nor enters a dimension left empty.
             width = min(self.dimensions, size - 1)
             points = _widen(points, width)
-            points += keyed_noise(hashes, width, self.seed, "jitter") * (
-                0.05 * left_out / width**0.5
-            )
+            jitter = keyed_noise(hashes, width, self.seed, "jitter")
+            points += jitter * (0.05 * left_out / width**0.5)
         return _widen(points, 2)
 
     def _last_points(self, graph: Graph, known: Dissimilarities, rival: Floats) -> Floats | None:

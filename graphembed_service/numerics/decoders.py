@@ -59,7 +59,6 @@ def as_products(decoder: Decoder, vectors: Floats) -> tuple[Floats, Floats]:
         case Decoder.DISTANCE:
             return np.hstack([2 * z, ones]), np.hstack([z, -squares])
         case Decoder.HYPERBOLIC_DISTANCE:
-            return np.hstack([2 * z, ones, squares]), np.hstack([z, -squares, -ones]) / (
-                1 - squares
-            )
+            right = np.hstack([z, -squares, -ones]) / (1 - squares)
+            return np.hstack([2 * z, ones, squares]), right
     return z, z

@@ -17,9 +17,8 @@ _EPOCHS, _STRANGERS, _LONGEST_STEP, _ROWS_PER_PIECE = 300, 12, 1.0, 4096
 def lay_out(links: csr_array, start: Floats, context: Context) -> Floats:
     """`links` is symmetric, and `start` has two columns."""
     random = np.random.default_rng(0)
-    points = 3 * (start - start.mean(axis=0)) / (start.std() or 1) + random.normal(
-        0, 0.01, start.shape
-    )
+    points = 3 * (start - start.mean(axis=0)) / (start.std() or 1)
+    points += random.normal(0, 0.01, start.shape)
     indptr, indices = links.indptr.astype(np.int64), links.indices.astype(np.int64)
     for epoch in range(_EPOCHS):
         moved, rate = np.empty_like(points), 1 - epoch / _EPOCHS

@@ -69,9 +69,8 @@ def index_settings(dimensions: int, geometry: Geometry) -> dict[str, Any]:
 def missing_index(database: Database, label: str, properties: tuple[str, ...]) -> Cypher | None:
     """Return the statement that creates a range index, unless there is one."""
     for index in list_indexes(database).values():
-        if (index.type, index.labels) == ("RANGE", [label]) and {*(index.properties or ())} == {
-            *properties
-        }:
+        is_on_label = (index.type, index.labels) == ("RANGE", [label])
+        if is_on_label and set(index.properties or ()) == set(properties):
             return None
     listed = Cypher(", ".join(f"n.{quote(name)}" for name in properties))
     return statement("index/advise", label=quote(label), properties=listed)

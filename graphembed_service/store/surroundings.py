@@ -69,9 +69,9 @@ def census_slot(projection: Projection) -> Cypher:
     """Return expressions for the counts of the job's labels and types."""
     patterns = [f"(:{quote(nodes.label)})" for nodes in projection.nodes]
     types = sorted({name for pattern in projection.patterns for name in pattern.types})
-    patterns += [f"()-[:{quote(name)}]->()" for name in types] + ["()-->()"] * bool(
-        projection.query
-    )
+    patterns += [f"()-[:{quote(name)}]->()" for name in types]
+    if projection.query:
+        patterns.append("()-->()")
     return Cypher(", ".join(statement("place/count", pattern=Cypher(each)) for each in patterns))
 
 
