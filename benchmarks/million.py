@@ -10,6 +10,7 @@ import numpy as np
 
 from benchmarks.datasets import simple_graph
 from benchmarks.harness import header, in_child, peak_gigabytes, row
+from benchmarks.refresh import apply_change, changed
 from benchmarks.scale_interfaces import median_milliseconds
 from benchmarks.scale_methods import FEATURES
 from benchmarks.server import job_on, load, server
@@ -53,8 +54,11 @@ def search(database: Database, name: str) -> tuple[float, float]:
 
 def whole_job(database: Database, name: str) -> list[float]:
     report, peak = in_child(run, name, limit=3600)
-    guess = estimate(job_on(name), report.nodes, report.edges).gigabytes
-    return [*map(report.timings.get, PHASES), peak, guess, *search(database, name)]
+    guess = estimate(job_on(name), report.nodes, report.edges)
+    first = [*map(report.timings.get, PHASES), peak, guess.gigabytes, *search(database, name)]
+    apply_change(database, name, graph := simple_graph(name), changed(graph, 0.001, 0))
+    report, peak = in_child(run, name, limit=3600)
+    return [*first, sum(report.timings.values()), peak, guess.refresh_gigabytes]
 
 
 def index_trade(database: Database, name: str) -> None:
@@ -94,7 +98,8 @@ if __name__ == "__main__":
                 index_trade(database, GRAPHS[0])
             else:
                 small, large = (whole_job(database, name) for name in GRAPHS)
-                header("Graph", *PHASES, "Peak GB", "Estimate", "Recall@10", "similar, ms")
+                first = [*PHASES, "Peak GB", "Estimate", "Recall@10", "similar, ms"]
+                header("Graph", *first, "After 0.1%, s", "Peak GB", "Estimate")
                 row(GRAPHS[0], *small)
                 row(GRAPHS[1], *large)
                 row("Ratio", *np.divide(large, small).tolist())
