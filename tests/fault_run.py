@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from random import Random
@@ -197,8 +197,10 @@ def fault_run(folder, kind, rounds, seed, tell=lambda *_: None):
                 assert all(v in (old.get(k), new.get(k)) for k, v in db.values().items())
             status = ended(db, run)["status"]
             if world.is_exact:
-                owners = {tuple(v): k for values in (old, new) for k, v in values.items()}
-                assert all(owners.get(tuple(v), k) == k for k, v in db.values().items())
+                owners = defaultdict(set)  # Nodes with the same neighbours share a vector.
+                for key, vector in [*old.items(), *new.items()]:
+                    owners[tuple(vector)].add(key)
+                assert all(k in owners.get(tuple(v), [k]) for k, v in db.values().items())
             else:
                 pairs = [(v, old[k]) for k, v in db.values().items() if k in old]
                 assert np.median(cosines(*zip(*pairs, strict=True))) > 0.98
