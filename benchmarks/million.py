@@ -1,5 +1,6 @@
 """Whole jobs of 100,000 and a million nodes, ten edges each, through a server with a 2 GB heap.
 
+Name methods to hold their estimates against dry runs on the larger graph too.
 `index` measures what the index's settings trade instead, and `methods` fits the others.
 """
 
@@ -8,6 +9,7 @@ from time import perf_counter
 
 import numpy as np
 
+from benchmarks import sizing
 from benchmarks.datasets import simple_graph
 from benchmarks.harness import header, in_child, peak_gigabytes, row
 from benchmarks.refresh import apply_change, changed
@@ -103,3 +105,4 @@ if __name__ == "__main__":
                 row(GRAPHS[0], *small)
                 row(GRAPHS[1], *large)
                 row("Ratio", *np.divide(large, small).tolist())
+                sizing.measure(GRAPHS[-1], sys.argv[1:], dry_run=True)

@@ -24,21 +24,22 @@ def run(job: Job, dry_run: bool, is_refresh: bool) -> list[float]:
     return [peak, gigabytes / peak, seconds, guess.fit_seconds / seconds]
 
 
-def measure(graph: str, *, is_refresh: bool = False) -> None:
-    for method in sys.argv[1:] or [*METHODS, *CLUSTERINGS]:
+def measure(
+    graph: str, methods: list[str], *, dry_run: bool = False, is_refresh: bool = False
+) -> None:
+    header("Method", "Graph", "Run", "Peak GB", "Estimate over it", "Fit, s", "Estimate over it")
+    for method in methods:
         settings = {"name": method, **({"dimensions": 16} if method == "poincare" else {})}
         job = job_on(graph, name=method, property=method, method=settings)
-        figures = in_child(run, job, graph in REHEARSED, is_refresh, limit=3600)
+        figures = in_child(run, job, dry_run, is_refresh, limit=3600)
         row(method, graph, "refresh" if is_refresh else "first", *figures)
 
 
 if __name__ == "__main__":
+    chosen = sys.argv[1:] or [*METHODS, *CLUSTERINGS]
     with server() as database:
-        header(
-            "Method", "Graph", "Run", "Peak GB", "Estimate over it", "Fit, s", "Estimate over it"
-        )
         for name in [*REHEARSED, REFRESHED]:
             load(database, name, graph := simple_graph(name))
-            measure(name)
+            measure(name, chosen, dry_run=name in REHEARSED)
         apply_change(database, REFRESHED, graph, changed(graph, 0.01, 0))
-        measure(REFRESHED, is_refresh=True)
+        measure(REFRESHED, chosen, is_refresh=True)
