@@ -6,8 +6,12 @@ The figures are fitted to `benchmarks/sizing.py` and `benchmarks/million.py` on 
 from dataclasses import dataclass
 
 from graphembed_service.jobs.job import Job
+from graphembed_service.methods.clustering_base import ClusteringMethod
 
-_START_BYTES, _BYTES_PER_EDGE = 350e6, 60
+_START_BYTES = 350e6
+_THIN_EDGES_PER_NODE = 3
+# Eigenvectors that a clustering finds beyond its count.
+_SPARE = 16
 # For a node's key and id, and its line in the ledger.
 _BYTES_PER_NODE, _MORE_IN_A_REFRESH = 900, 600
 # Alignment holds the published vectors, and three more copies at its peak.
@@ -18,23 +22,26 @@ _WORKER_BYTES_PER_NODE = 400
 
 @dataclass(frozen=True)
 class _Cost:
-    """Of a fit at 128 dimensions."""
+    """Of a fit at 128 dimensions, or for up to 50 clusters."""
 
     bytes_per_node: float
     microseconds_per_node: float
     microseconds_per_edge: float
+    bytes_per_edge: float = 60
     fixed_bytes: float = 0
+    thin_factor: float = 1
+    """On a tree or a mesh, the solver may turn to double precision."""
 
 
 _COSTS = {
     "netmf": _Cost(3200, 45, 5),
     "laplacian-eigenmaps": _Cost(3600, 40, 6),
-    "fastrp": _Cost(1200, 3.5, 0.2),
+    "fastrp": _Cost(1000, 3.5, 0.2, bytes_per_edge=30),
     "grarep": _Cost(3500, 25, 3),
     "mds": _Cost(2700, 250, 10),
-    "factorization": _Cost(1400, 20, 3),
+    "factorization": _Cost(850, 20, 6, bytes_per_edge=150),
     "poincare": _Cost(3500, 320, 95),
-    "kernel-pca": _Cost(4200, 50, 6),
+    "kernel-pca": _Cost(2500, 50, 6, thin_factor=2),
     "spectral-clustering": _Cost(1500, 15, 3),
     "kernel-kmeans": _Cost(2200, 40, 3, fixed_bytes=150e6),
 }
@@ -53,9 +60,10 @@ class Estimate:
 def estimate(job: Job, nodes: int, edges: int) -> Estimate:
     cost, dimensions = _COSTS[job.method.name], getattr(job.method, "dimensions", 0)
     length = dimensions / 128
-    scale = 0.25 + 0.75 * length if length else 1
-    per_node = _BYTES_PER_NODE + scale * cost.bytes_per_node
-    first = _START_BYTES + cost.fixed_bytes + nodes * per_node + edges * _BYTES_PER_EDGE
+    scale = 0.25 + 0.75 * _width(job)
+    thin = cost.thin_factor if edges < _THIN_EDGES_PER_NODE * nodes else 1
+    per_node = _BYTES_PER_NODE + scale * thin * cost.bytes_per_node
+    first = _START_BYTES + cost.fixed_bytes + nodes * per_node + edges * cost.bytes_per_edge
     refresh = first + nodes * (_MORE_IN_A_REFRESH + _REFRESH_BYTES_PER_NUMBER * dimensions)
     fit = scale * (nodes * cost.microseconds_per_node + edges * cost.microseconds_per_edge)
     # An index takes longer for each vector as it grows.
@@ -68,3 +76,10 @@ def worker_bytes(job: Job, nodes: int, edges: int, workers: int) -> float:
     leaders = _START_BYTES + nodes * (_BYTES_PER_NODE + _MORE_IN_A_REFRESH)
     shared = 1e9 * estimate(job, nodes, edges).refresh_gigabytes - leaders
     return _START_BYTES + _WORKER_BYTES_PER_NODE * nodes + shared / workers
+
+
+def _width(job: Job) -> float:
+    """Return how wide the fit's blocks are, beside those that `_Cost` is for."""
+    if isinstance(job.method, ClusteringMethod):
+        return ((job.method.clusters or job.method.max_clusters) + _SPARE) / (50 + _SPARE)
+    return job.method.dimensions / 128
