@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -211,6 +212,17 @@ def test_local_cluster_gives_the_same_vectors(db):
     db.run(dask="local")
 
     assert db.values() == db.values("alone")
+
+
+def test_client_that_fails_to_connect_is_closed_at_once():
+    before = set(threading.enumerate())
+
+    with pytest.raises(ConfigurationError) as kept, dask_site._connect("nonsense://127.0.0.1:1"):
+        pass
+
+    # The error keeps the client alive, so no collector can have closed it.
+    assert not {each for each in threading.enumerate() if each.name == "IO loop"} - before
+    assert "Cannot reach" in str(kept.value)
 
 
 def test_what_cannot_run_there_is_refused_with_the_reason(db, client, too_large, monkeypatch):

@@ -108,12 +108,24 @@ class _Fit:
             return compute(*self._arguments, context := Context(stop_if_unwanted)), context.timings
 
 
+class _Client(Client):  # type: ignore[misc]
+    """Dask leaves one that fails to start for the garbage collector to close. That takes a lock
+    which the next client holds while it starts, and then that one fails too."""
+
+    def start(self, **options: object) -> None:
+        try:
+            super().start(**options)
+        except Exception:
+            self.close()
+            raise
+
+
 @contextmanager
 def _connect(address: str) -> Iterator[Client]:
     with ExitStack() as stack:
         cluster = stack.enter_context(_local_cluster()) if address == "local" else address
         try:
-            client = Client(cluster, set_as_default=False, timeout=_WAIT_SECONDS)
+            client = _Client(cluster, set_as_default=False, timeout=_WAIT_SECONDS)
         except (OSError, ValueError, TypeError) as error:
             raise ConfigurationError(
                 f"Cannot reach the Dask scheduler: {error}. Check `dask`, and for tls:// the "
