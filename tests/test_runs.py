@@ -1,6 +1,7 @@
 """The lease, the records of runs, saved results and `drop`, in a real Neo4j."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from threading import Event, Thread
@@ -38,6 +39,28 @@ def test_queued_run_that_two_replicas_find_is_taken_by_one(db, runs):
     run = request(db, "test")
 
     assert [Lease(runs, run).acquire(None) for _ in range(2)] == [True, False]
+
+
+def test_state_of_a_job_that_is_being_dropped_can_be_read(db, runs):
+    Runs(db.database, "other").register()  # It keeps the constraints, which are slow to make.
+    done = Event()
+
+    def keep_reading():
+        while not done.is_set():
+            state = runs.state()
+            assert state is None or state.values["name"] == "test"
+
+    with ThreadPoolExecutor(2) as pool:
+        readers = [pool.submit(keep_reading) for _ in range(2)]
+        try:
+            for _ in range(60):
+                runs.register()
+                assert Lease(runs, "drop").acquire("manual")
+                runs.forget("drop")
+        finally:
+            done.set()
+
+    assert [reader.exception() for reader in readers] == [None, None]
 
 
 def test_record_says_what_a_run_did(db, runs):

@@ -102,14 +102,15 @@ def read_record(database: Database, target: Target) -> dict[str, Any]:
 def read_records(database: Database, target: Target) -> dict[str, dict[str, Any]]:
     """Return the record of each job that writes the target's property, by job."""
     rows = database.read(statement("records/read"), property=target.property)
-    records = {record["job"]: record for (record,) in rows}
+    records = {record["job"]: record for (record,) in rows if "job" in record}
     check_format(records.get(target.job, {}), target.job)
     return records
 
 
 def read_outputs(database: Database, job: str) -> list[dict[str, Any]]:
     """Return the record of each property that the job writes or once wrote."""
-    return [record for (record,) in database.read(statement("records/read_job"), job=job)]
+    rows = database.read(statement("records/read_job"), job=job)
+    return [record for (record,) in rows if "property" in record]
 
 
 def update_record(database: Database, target: Target, **values: Any) -> None:

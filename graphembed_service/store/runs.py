@@ -52,7 +52,9 @@ class JobState:
 def read_states(database: Database, jobs: Sequence[str]) -> dict[str, JobState]:
     """Return the state of each job that has one, the longest waiting first."""
     rows = database.read(statement("runs/states"), jobs=list(jobs))
-    return {values["name"]: JobState(_native(values), *rest) for values, *rest in rows}
+    states = [JobState(_native(values), *rest) for values, *rest in rows]
+    # A node that is deleted while it is read comes back with no properties.
+    return {state.values["name"]: state for state in states if "name" in state.values}
 
 
 def timings_in(values: Mapping[str, Any]) -> dict[str, float]:
@@ -133,7 +135,7 @@ class Runs:
     def history(self, most: int) -> list[dict[str, Any]]:
         """Return the properties of the latest runs, newest first."""
         rows = self.database.read(statement("runs/history"), job=self.job, most=most)
-        return [_native(values) for (values,) in rows]
+        return [_native(values) for (values,) in rows if values]
 
 
 def _native(values: dict[str, Any]) -> dict[str, Any]:
