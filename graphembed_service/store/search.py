@@ -68,7 +68,7 @@ class Search:
             query = comparison.ranking(exact=exact, known="$known", condition=condition)
             return [(key, score) for key, score in self._database.read(query, **values)]
 
-        if count_nodes(self._database, among.label) * self.record["dimensions"] > NUMBERS_FOR_EXACT:
+        if self._is_large(among):
             with suppress(StatementError):  # The index has been dropped; a scan is still right.
                 if len(found := rank(exact=False)) == top:
                     return found
@@ -92,6 +92,13 @@ class Search:
         language, _ = split_query(projection.query or "")
         query = statement("queries/known", language=language, known=known_neighbours(projection))
         return self._database.read(query, **projection.parameters, _id=node.id)[0][0]
+
+    def _is_large(self, nodes: NodeSet) -> bool:
+        most = NUMBERS_FOR_EXACT / self.record["dimensions"]
+        # With one label, the record's own count can spare a round trip.
+        if len(self.record["labels"]) == 1 and self.record.get("count", 0) > most:
+            return True
+        return count_nodes(self._database, nodes.label) > most
 
 
 def probe_index(database: Database, index: str, vectors: Any, top: int) -> list[list[str]]:
