@@ -9,18 +9,23 @@ from benchmarks.datasets import simple_graph
 from benchmarks.harness import header, in_child, peak_gigabytes, row
 from benchmarks.refresh import apply_change, changed
 from benchmarks.server import job_on, load, server
-from graphembed_service import Job, run_job
+from graphembed_service import Job, connect, run_job
+from graphembed_service.core.context import Context
+from graphembed_service.jobs.check import check_job
 from graphembed_service.jobs.estimate import estimate
 from graphembed_service.methods.registry import CLUSTERINGS, METHODS
 
-REFRESHED, REHEARSED = "communities-50000", ["bipartite-80000", "tree-150000"]
+REFRESHED = "communities-50000"
+REHEARSED = ["bipartite-80000", "tree-150000", "hubs-200000", "grid-200000", "components-200000"]
 
 
 def run(job: Job, dry_run: bool, is_refresh: bool) -> list[float]:
     report = run_job(job, dry_run=dry_run)
     peak, seconds = peak_gigabytes(), report.timings["fit"]
+    with connect() as database:
+        checked = check_job(job, database, Context())
+    gigabytes = checked.refresh_gigabytes if is_refresh else checked.gigabytes
     guess = estimate(job, report.nodes, report.edges)
-    gigabytes = guess.refresh_gigabytes if is_refresh else guess.gigabytes
     return [peak, gigabytes / peak, seconds, guess.fit_seconds / seconds]
 
 

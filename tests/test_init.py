@@ -146,6 +146,18 @@ def test_check_reports_on_every_job_and_its_index_statement_mends(db, cli):
     assert not cli("check", "a", "--json").json()[0]["missing_indexes"]
 
 
+def test_check_expects_less_memory_for_a_graph_in_pieces(db, cli):
+    db.add(nx.cycle_graph(300).edges)
+    Path("graphembed.toml").write_text(JOB)
+    (whole,) = cli("check", "--json").json()
+    db("MATCH (n:N)-[r]-(m:N) WHERE n.k % 30 = 0 AND m.k = n.k + 1 DELETE r")
+
+    (cut,) = cli("check", "--json").json()
+
+    saved = 1e9 * (whole["gigabytes"] - cut["gigabytes"])
+    assert saved > 300 * 4 * 128  # More than a set of vectors, and far more than ten edges.
+
+
 def test_check_says_when_the_poll_cannot_keep_up_and_what_a_timestamp_needs(db, cli, monkeypatch):
     db.add(nx.cycle_graph(30).edges)
     Path("graphembed.toml").write_text(JOB)

@@ -6,10 +6,13 @@ The figures are fitted to `benchmarks/sizing.py` and `benchmarks/million.py` on 
 from dataclasses import dataclass
 
 from graphembed_service.jobs.job import Job
+from graphembed_service.methods.base import ComponentwiseMethod
 from graphembed_service.methods.clustering_base import ClusteringMethod
 
 _START_BYTES = 350e6
-_THIN_EDGES_PER_NODE = 3
+_TREE_EDGES_PER_NODE = 1.5
+# Components that are solved one by one still have their vectors gathered and placed.
+_GATHERING_BYTES_PER_NODE = 1000
 # Eigenvectors that a clustering finds beyond its count.
 _SPARE = 16
 # For a node's key and id, and its line in the ledger.
@@ -29,21 +32,21 @@ class _Cost:
     microseconds_per_edge: float
     bytes_per_edge: float = 60
     fixed_bytes: float = 0
-    thin_factor: float = 1
-    """On a tree or a mesh, the solver may turn to double precision."""
+    tree_factor: float = 1
+    """On a tree, the solver turns to double precision."""
 
 
 _COSTS = {
     "netmf": _Cost(3200, 45, 5),
-    "laplacian-eigenmaps": _Cost(3600, 40, 6),
+    "laplacian-eigenmaps": _Cost(2800, 40, 6, fixed_bytes=25e6, tree_factor=1.35),
     "fastrp": _Cost(1000, 3.5, 0.2, bytes_per_edge=30),
-    "grarep": _Cost(3500, 25, 3),
+    "grarep": _Cost(3000, 25, 3, bytes_per_edge=110, fixed_bytes=30e6),
     "mds": _Cost(2700, 250, 10),
     "factorization": _Cost(850, 20, 6, bytes_per_edge=150),
     "poincare": _Cost(3500, 320, 95),
-    "kernel-pca": _Cost(2500, 50, 6, thin_factor=2),
-    "spectral-clustering": _Cost(1500, 15, 3),
-    "kernel-kmeans": _Cost(2200, 40, 3, fixed_bytes=150e6),
+    "kernel-pca": _Cost(2500, 50, 6, tree_factor=2),
+    "spectral-clustering": _Cost(1700, 15, 3),
+    "kernel-kmeans": _Cost(1500, 40, 3, fixed_bytes=180e6, tree_factor=1.5),
 }
 
 
@@ -57,12 +60,15 @@ class Estimate:
     """With the server's build of the index."""
 
 
-def estimate(job: Job, nodes: int, edges: int) -> Estimate:
+def estimate(job: Job, nodes: int, edges: int, largest: int | None = None) -> Estimate:
+    """`largest` counts the nodes of the largest component, if that is known."""
     cost, dimensions = _COSTS[job.method.name], getattr(job.method, "dimensions", 0)
     length = dimensions / 128
     scale = 0.25 + 0.75 * _width(job)
-    thin = cost.thin_factor if edges < _THIN_EDGES_PER_NODE * nodes else 1
-    per_node = _BYTES_PER_NODE + scale * thin * cost.bytes_per_node
+    solver = cost.bytes_per_node * (cost.tree_factor if edges < _TREE_EDGES_PER_NODE * nodes else 1)
+    if largest and isinstance(job.method, ComponentwiseMethod):
+        solver = max(solver * largest / nodes, _GATHERING_BYTES_PER_NODE)
+    per_node = _BYTES_PER_NODE + scale * solver
     first = _START_BYTES + cost.fixed_bytes + nodes * per_node + edges * cost.bytes_per_edge
     refresh = first + nodes * (_MORE_IN_A_REFRESH + _REFRESH_BYTES_PER_NUMBER * dimensions)
     fit = scale * (nodes * cost.microseconds_per_node + edges * cost.microseconds_per_edge)
