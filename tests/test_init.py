@@ -148,7 +148,7 @@ def test_check_reports_on_every_job_and_its_index_statement_mends(db, cli):
 
 def test_check_expects_less_memory_for_a_graph_in_pieces(db, cli):
     db.add(nx.cycle_graph(300).edges)
-    Path("graphembed.toml").write_text(JOB)
+    Path("graphembed.toml").write_text(JOB.replace('"fastrp", dimensions = 4', '"netmf"'))
     (whole,) = cli("check", "--json").json()
     db("MATCH (n:N)-[r]-(m:N) WHERE n.k % 30 = 0 AND m.k = n.k + 1 DELETE r")
 
