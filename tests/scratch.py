@@ -110,8 +110,9 @@ class Scratch:
         }
 
     def values(self, name="v", label="N"):
-        rows = self(f"MATCH (n:{label}) WHERE n[$name] IS NOT NULL RETURN n.k, n[$name]", name=name)
-        return dict(rows)
+        # Read once: a run may remove the value between a WHERE and a RETURN.
+        rows = self(f"MATCH (n:{label}) RETURN n.k, n[$name]", name=name)
+        return {key: value for key, value in rows if value is not None}
 
     def matrix(self, name="v", label="N"):
         """Return the sorted keys that have a vector, and their vectors."""
