@@ -1,6 +1,7 @@
 """Refreshes, the gate and rollback, in a real Neo4j."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import networkx as nx
 import numpy as np
@@ -13,10 +14,11 @@ from graphembed_service.core.errors import ConfigurationError, GraphEmbedError
 from graphembed_service.jobs.gate import HeldError
 from graphembed_service.jobs.state import result_path, state_folder
 from graphembed_service.methods.registry import METHODS
-from graphembed_service.store import batches
+from graphembed_service.store import batches, readers
 from graphembed_service.store.database import Database
 from graphembed_service.store.runs import Runs
 from tests.graphs import communities, cosines, without_some_edges
+from tests.replica import until
 from tests.scratch import CutOffError, cut_off, job, when
 
 NETMF = {"method": {"name": "netmf", "dimensions": 16}, "write_tolerance": 0.1}
@@ -132,6 +134,47 @@ def test_another_method_of_the_same_length_never_stands_beside_the_old_one(db, g
     assert all(vector != old[key] for key, vector in db.values().items())
     rollback_job(job(method={"name": "fastrp", "dimensions": 16}), db.database)
     assert db.values() == old
+
+
+@pytest.fixture
+def slow_query(db, graph):
+    """One statement's vectors, of which only the first has been read."""
+    db.run(method={"name": "fastrp", "dimensions": 16})
+    with db.driver.session(fetch_size=1) as session:
+        rows = session.run("MATCH (n:N) RETURN n.k, n.v")
+        rows.peek()
+        yield rows
+
+
+def test_query_that_has_read_an_old_vector_never_reads_one_of_a_new_space(db, slow_query):
+    old = db.values()
+
+    with ThreadPoolExecutor(1) as beside:
+        run = beside.submit(db.run, **NETMF)
+        until(lambda: db.values() != old)
+        wait([run], timeout=3)  # Long enough to write them all, if nothing holds the run back.
+        seen = {key: vector for key, vector in slow_query if vector}
+
+    assert seen
+    assert all(vector == old[key] for key, vector in seen.items())
+    assert run.result().vectors.written == len(old)
+
+
+def test_query_that_never_ends_is_named_and_holds_up_no_refresh(db, graph, slow_query, monkeypatch):
+    monkeypatch.setattr(readers, "PATIENCE_SECONDS", 1)
+    ((theirs,),) = db(
+        "SHOW TRANSACTIONS YIELD transactionId, currentQuery "
+        "WHERE currentQuery STARTS WITH 'MATCH' RETURN transactionId"
+    )
+
+    switch = db.run(**NETMF)
+    remove_edges(db, graph, 0.02)
+    refresh = db.run(**NETMF)
+
+    assert switch.vectors.written == len(graph)
+    assert theirs in switch.notes[-1]
+    assert refresh.vectors.written
+    assert theirs not in str(refresh.notes)
 
 
 def test_components_that_merge_and_split_keep_the_largest_in_place(db, graph):

@@ -1,2 +1,2 @@
-CALL db.info() YIELD id
-RETURN id
+CALL db.info() YIELD id, name
+RETURN id, name

@@ -25,6 +25,7 @@ from graphembed_service.store.ledger import (
 )
 from graphembed_service.store.nodes import NodeTable
 from graphembed_service.store.ownership import Survey
+from graphembed_service.store.readers import outwait_readers
 from graphembed_service.store.runs import Runs
 from graphembed_service.store.writer import Writer
 
@@ -101,6 +102,9 @@ def publish(
     if new_space:
         writer.remove(node for node in nodes.ids if node in held and node not in foreign)
         held.clear()
+        # The record counts too, since a run that was cut off may have just removed them all.
+        if survey.marks or "space" in survey.record:
+            outwait_readers(database, context)
     update_record(database, target, space=space.name, frame=space.frame, **space.details)
 
     unchanged = (np.array(list(map(held.get, nodes.ids)), object) == marks) & (not force)

@@ -1,0 +1,3 @@
+SHOW TRANSACTIONS YIELD database, transactionId
+WHERE database = $database
+RETURN transactionId
