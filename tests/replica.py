@@ -33,7 +33,8 @@ def request(db, job):
 def ended(db, run):
     """Wait for a run to end, and return its record."""
     query = "MATCH (r:_GraphEmbedRun {id: $id}) WHERE r.finishedAt IS NOT NULL RETURN properties(r)"
-    return until(lambda: db(query, id=run))[0][0]
+    until(lambda: db(query, id=run))
+    return db(query, id=run)[0][0]  # Again, since the first read may have seen half of a commit.
 
 
 class Replica:

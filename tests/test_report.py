@@ -16,8 +16,11 @@ from graphembed_service.core.decoder import similarity_decoder
 from graphembed_service.core.embedding import Geometry
 from graphembed_service.numerics.decoders import score
 from tests.graphs import communities
+from tests.replica import until
 
 MARKUP = '</script><img src=x onerror="window.ran=1"><b>{{7*7}}&amp;'
+# The first frame brings the resize, which clears the canvas, and the second draws it.
+DRAWN = "async () => { for (const _ of [1, 2]) await new Promise(requestAnimationFrame) }"
 INKED = "() => pen.getImageData(0, 0, canvas.width, canvas.height).data.filter((x) => x).length"
 
 
@@ -36,7 +39,7 @@ def show():
         def open_report(name="report.html"):
             page.goto(address := Path(name).resolve().as_uri())
             page.on("request", lambda request: request.url == address or faults.append(request.url))
-            page.wait_for_timeout(100)
+            page.evaluate(DRAWN)
             return page
 
         yield open_report
@@ -89,7 +92,7 @@ def test_map_answers_to_the_user_and_markup_stays_text(cli, show):
     assert page.text_content("#tip") == f"{MARKUP} · Class: {MARKUP[:20].strip()}"
     before = np.subtract(position(page, "n200"), position(page, MARKUP))
     page.mouse.wheel(0, -400)
-    page.wait_for_timeout(200)
+    until(lambda: page.evaluate("view.zoom > 1"))
     assert np.allclose(np.subtract(position(page, "n200"), position(page, MARKUP)), np.e * before)
 
     page.click("#reset")
@@ -99,6 +102,7 @@ def test_map_answers_to_the_user_and_markup_stays_text(cli, show):
     page.select_option("#colouring", "Cluster")
     assert page.locator("#legend li").count() == 9
 
+    page.evaluate(DRAWN)
     assert page.evaluate(INKED) > 5000
     assert page.inner_text("h1") == "<i>edges.csv"
     assert (page.evaluate("window.ran"), page.locator("b").count()) == (None, 0)

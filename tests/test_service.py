@@ -25,6 +25,12 @@ def job(name, *lines, method='{ name = "fastrp", dimensions = 8 }', kind="R"):
     return "\n".join([*head, f"method = {method}", *lines, ""])
 
 
+def save_jobs(*jobs):
+    """In one step, since a service that is running could else read the file while it is empty."""
+    Path("draft.toml").write_text("".join(jobs))
+    Path("draft.toml").replace("graphembed.toml")
+
+
 @pytest.fixture
 def serve(db, cli, logged_in, tmp_path):
     db.add(nx.cycle_graph(1500).edges)
@@ -32,7 +38,7 @@ def serve(db, cli, logged_in, tmp_path):
 
     def start(*jobs, state="state", options=(), credentials=db.credentials):
         if jobs:
-            Path("graphembed.toml").write_text("".join(jobs))
+            save_jobs(*jobs)
         replicas.append(Replica(credentials, "graphembed.toml", tmp_path / state, *options))
         return replicas[-1]
 
@@ -92,13 +98,13 @@ def test_job_file_reloads_and_a_broken_edit_leaves_the_old_jobs_running(db, serv
     service = serve(job("a"))
     service.wait_for("started")
 
-    Path("graphembed.toml").write_text(job("a", "shedule = 1"))
+    save_jobs(job("a", "shedule = 1"))
     error = service.wait_for("job file is broken; the old jobs go on")["error"]
     assert "Did you mean 'schedule'?" in error
     assert "graphembed_job_file_valid 0.0" in service.get("/metrics")[1]
     assert ended(db, request(db, "a"))["status"] == "succeeded"
 
-    Path("graphembed.toml").write_text(job("b", 'schedule = "every 1s"'))
+    save_jobs(job("b", 'schedule = "every 1s"'))
     assert until(lambda: with_status(db, "b", "succeeded"))[0]["trigger"] == "schedule"
     seen = len(service.events)
     service.process.send_signal(signal.SIGHUP)
@@ -137,7 +143,7 @@ def test_job_that_falls_due_while_the_workers_are_busy_runs_late(db, serve):
     request(db, "busy")
     until(lambda: frozen)
 
-    Path("graphembed.toml").write_text(job("busy") + job("late", 'schedule = "every 1s"'))
+    save_jobs(job("busy"), job("late", 'schedule = "every 1s"'))
     until(lambda: len(with_status(db, "late", "skipped")) >= 2)
     (waiting,) = with_status(db, "late", "queued")
     os.kill(frozen[0], signal.SIGCONT)
