@@ -19,6 +19,7 @@ from graphembed_service.core.edges import EdgeList
 from graphembed_service.core.errors import ConfigurationError
 from graphembed_service.core.graph import Graph
 from graphembed_service.jobs import dask_site
+from graphembed_service.jobs.check import check_job
 from graphembed_service.jobs.compute import compute
 from graphembed_service.jobs.dask_team import form_team
 from graphembed_service.jobs.estimate import Estimate
@@ -203,6 +204,20 @@ def test_jobs_that_fit_run_side_by_side_on_workers_of_their_own(db, client):
     Event("done", client).set()
     assert all("fit" in report.timings for report in reports)
     assert db.values("a") == db.values("b") == db.values("alone")
+
+
+def test_graph_in_pieces_runs_on_a_worker_that_holds_what_check_estimates(db, client, monkeypatch):
+    db.add(nx.disjoint_union_all([nx.cycle_graph(5)] * 40).edges)
+    method = {"name": "laplacian-eigenmaps", "dimensions": 4}
+    settings = {"method": method, "dask": client.scheduler.address}
+    needed = check_job(job(**settings), db.database, Context()).refresh_gigabytes
+    monkeypatch.setattr(dask_site, "USABLE_SHARE", needed / 2 + 1e-9)  # Of a worker's 2 GB.
+
+    report = db.run(**settings)
+    rollback_job(job(**settings), db.database, report.run, context := Context())
+
+    assert report.vectors.written == 200
+    assert "partitioned" not in str(report.notes + context.notes)
 
 
 def test_local_cluster_gives_the_same_vectors(db):

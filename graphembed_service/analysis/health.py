@@ -28,6 +28,7 @@ class Health:
     """The median distance between two nodes."""
     separation: float = 0
     """1 minus the mean squared distance over edges, as a share of that over all pairs."""
+    main_nodes: int | None = None
 
 
 def measure_health(
@@ -52,14 +53,15 @@ def measure_health(
     spread = float(np.median(distances(*strangers))) if geometry else 0
     counts = np.diff(indptr) * main
     if not (entries := int(counts.sum())):
-        return Health(graph.n_nodes, graph.n_edges, 0, spread)
+        return Health(graph.n_nodes, graph.n_edges, 0, spread, main_nodes=len(members))
     sources = random.choice(graph.n_nodes, _PAIRS, p=counts / entries)
     targets = graph.adjacency.indices[indptr[sources] + random.integers(counts[sources])]
     near, far = (
         np.mean(distances(sources, others, halves) ** 2) for others in (targets, strangers[0])
     )
     edges = entries // (2 - graph.directed)
-    return Health(graph.n_nodes, graph.n_edges, edges, spread, float(1 - near / far) if far else 0)
+    separation = float(1 - near / far) if far else 0
+    return Health(graph.n_nodes, graph.n_edges, edges, spread, separation, len(members))
 
 
 def objections(

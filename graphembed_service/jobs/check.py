@@ -4,8 +4,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from time import perf_counter
 
-import numpy as np
-
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConfigurationError, DataError
 from graphembed_service.core.graph import Graph
@@ -16,7 +14,6 @@ from graphembed_service.jobs.job import Job
 from graphembed_service.jobs.job_parts import Placement
 from graphembed_service.jobs.pipeline import survey_job
 from graphembed_service.jobs.placer import BUSY_REST, neighbourhoods
-from graphembed_service.methods.laplacians import find_components
 from graphembed_service.store.database import Database
 from graphembed_service.store.index import missing_index
 from graphembed_service.store.nodes import known_properties
@@ -68,11 +65,10 @@ def check_job(job: Job, database: Database, context: Context) -> Checked:
 def _size(job: Job, database: Database, found: Checked, context: Context) -> None:
     with context.phase("pull"):
         inputs = pull_inputs(job, database, context)
-    data, (linked, edges) = inputs.data, inputs.size()
+    data, (linked, edges, largest) = inputs.data, inputs.size()
     found.nodes, found.edges = data.n_nodes, data.n_edges if isinstance(data, Graph) else None
     if linked < data.n_nodes:
         context.note(f"{data.n_nodes - linked:,} nodes have no edge.")
-    largest = int(np.sum(find_components(data) == 0)) if isinstance(data, Graph) else None
     guess = estimate(job, linked, edges, largest)
     found.gigabytes, found.refresh_gigabytes = guess.gigabytes, guess.refresh_gigabytes
     found.seconds = context.timings["pull"] + guess.fit_seconds + guess.write_seconds

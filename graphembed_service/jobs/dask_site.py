@@ -49,9 +49,9 @@ class _DaskSite(Site):
         super().__init__(job, context)
         self._client, self._team, self._limit = client, team, limit
 
-    def plan(self, nodes: int, edges: int) -> None:
+    def plan(self, nodes: int, edges: int, largest: int | None) -> None:
         job, team, usable = self.job, self._team, USABLE_SHARE * self._limit
-        if (whole := 1e9 * estimate(job, nodes, edges).refresh_gigabytes) <= usable:
+        if (whole := 1e9 * estimate(job, nodes, edges, largest).refresh_gigabytes) <= usable:
             return
         room = f"and a worker may use {usable / 1e9:,.1f} GB"
         if not job.can_be_partitioned():

@@ -16,6 +16,7 @@ from graphembed_service.core.keys import hash_keys, key_order
 from graphembed_service.core.points import Points
 from graphembed_service.jobs.job import Job
 from graphembed_service.jobs.job_parts import Groups, PointSource
+from graphembed_service.methods.laplacians import find_components
 from graphembed_service.store.database import Database
 from graphembed_service.store.nodes import NodeTable, hashable, pull_nodes
 from graphembed_service.store.pull import check_names, pull
@@ -39,11 +40,12 @@ class Inputs:
     groups: list[Integers] = field(default_factory=list)
     """The rows of each group's members."""
 
-    def size(self) -> tuple[int, int]:
-        """Count the nodes that get a value, and the edges that a fit works on."""
+    def size(self) -> tuple[int, int, int | None]:
+        """Count the nodes that get a value, the edges, and the nodes of the largest component."""
         if isinstance(self.data, Points):
-            return self.data.n_nodes, _USUAL_NEIGHBOURS * self.data.n_nodes
-        return int(self.data.has_edge().sum()), self.data.n_edges
+            return self.data.n_nodes, _USUAL_NEIGHBOURS * self.data.n_nodes, None
+        largest = np.count_nonzero(find_components(self.data) == 0)
+        return int(self.data.has_edge().sum()), self.data.n_edges, int(largest)
 
     @cached_property
     def names(self) -> Hashes:

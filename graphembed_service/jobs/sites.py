@@ -18,7 +18,7 @@ class Site:
     def __init__(self, job: Job, context: Context) -> None:
         self.job, self.context = job, context
 
-    def plan(self, nodes: int, edges: int) -> None:
+    def plan(self, nodes: int, edges: int, largest: int | None) -> None:
         """Decide, before any vector is held, where those of such a graph are to lie."""
 
     def compute(self, inputs: Inputs, published: Published) -> Result:
