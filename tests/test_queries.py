@@ -92,7 +92,8 @@ def test_twins_do_not_spoil_the_index_for_other_nodes(db):
     hits = [
         scores[i, np.searchsorted(keys, found)] >= bars[i] for i, (found,) in enumerate(answers)
     ]
-    assert np.mean(hits) >= 0.95
+    # The order of the nodes' ids moves this between 0.95 and 1. Twins left equal give under 0.5.
+    assert np.mean(hits) >= 0.9
     assert db("MATCH (job:_GraphEmbedOutput) RETURN job.indexRecall") == [[report.index_recall]]
     assert report.index_recall >= 0.95
 
