@@ -81,10 +81,14 @@ def stability(name: str) -> list[object]:
         micro_f1(each[1][rows], labels[rows]) for each in (last, refresh(later, None))
     )
 
-    is_new = np.random.default_rng(0).random(graph.n_nodes) < 0.05
-    fitted = NetMF().fit(graph.subgraph(np.flatnonzero(~is_new)).without_lone_nodes())
-    vectors = fitted.transform(replace(graph, origins=np.arange(graph.n_nodes)))
-    placed, full = (micro_f1(each, labels, among=is_new) for each in (vectors, old))
+    def hold_out(seed: int) -> list[float]:
+        is_new = np.random.default_rng(seed).random(graph.n_nodes) < 0.05
+        fitted = NetMF().fit(graph.subgraph(np.flatnonzero(~is_new)).without_lone_nodes())
+        vectors = fitted.transform(replace(graph, origins=np.arange(graph.n_nodes)))
+        return [micro_f1(each, labels, among=is_new) for each in (vectors, old)]
+
+    # From one sample of the nodes to the next, the gap differs by a point.
+    placed, full = np.mean([hold_out(seed) for seed in range(8)], axis=0)
     return [f"{cosine:.4f}", *(f"{x:.2f}" for x in (loss, chained, fresh, placed, full))]
 
 

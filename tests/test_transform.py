@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.linalg import eigh
+from scipy.linalg import eigh, orthogonal_procrustes
 from scipy.spatial.distance import cdist
 from sklearn import decomposition
 
@@ -18,6 +18,7 @@ from graphembed_service import (
     Poincare,
 )
 from graphembed_service.core.decoder import similarity_decoder
+from graphembed_service.methods.extensions import Nystrom
 from graphembed_service.methods.registry import METHODS
 from graphembed_service.numerics.decoders import score
 from tests.graphs import communities, cosines
@@ -60,6 +61,30 @@ def test_eigenmaps_places_by_nystroms_formula():
     assert_allclose(
         fitted.transform(rows), rows / 2 @ fitted.embedding_ / (1 - eigenvalues), atol=1e-5
     )
+
+
+@pytest.mark.parametrize(
+    ("graph", "gain"),
+    [
+        (nx.relaxed_caveman_graph(100, 12, 0.2, seed=0), 0.005),
+        (nx.powerlaw_cluster_graph(1200, 8, 0.8, seed=0), -0.001),
+        (nx.planted_partition_graph(20, 60, 0.15, 0.003, seed=0), -0.001),
+    ],
+    ids=["caves", "hubs", "communities"],
+)
+def test_netmf_discounts_like_neighbours_only_where_that_nears_a_full_fit(graph, gain, monkeypatch):
+    matrix = nx.to_scipy_sparse_array(graph)
+    is_new = np.random.default_rng(0).random(len(graph)) < 0.05
+    full, fitted = (
+        NetMF(dimensions=64).fit(each) for each in (matrix, matrix[~is_new][:, ~is_new])
+    )
+    turn, _ = orthogonal_procrustes(full.embedding_[~is_new], fitted.embedding_)
+    edges, wanted = matrix[is_new][:, ~is_new], full.embedding_[is_new] @ turn
+
+    placed = fitted.transform(edges)
+
+    monkeypatch.setattr(NetMF, "extension", lambda _: Nystrom(unit_length=True))
+    assert cosines(placed, wanted).mean() > cosines(fitted.transform(edges), wanted).mean() + gain
 
 
 def test_near_zero_eigenvalue_does_not_blow_a_new_node_up():

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
-from graphembed_service.core.arrays import Floats, Hashes, Integers, Mask
+from graphembed_service.core.arrays import Floats, Hashes, Integers, Mask, slices
 from graphembed_service.core.graph import Graph, entry_rows
 from graphembed_service.numerics.blocks import gram, mix, row_norms, unit_rows
 from graphembed_service.numerics.hyperbolic import (
@@ -23,11 +23,16 @@ from graphembed_service.numerics.hyperbolic import (
     translate,
 )
 from graphembed_service.numerics.random import draw, keyed_noise
+from graphembed_service.numerics.shards import gathered
 from graphembed_service.numerics.sparse import scale
 
 _EXAMPLES = 8192
 # A longer vector's square matrix would be too large to keep in the database.
 _WIDEST_MAP = 1024
+_DISCOUNTS = (0, 0.5, 1, 1.5)
+# Each is tried on this many nodes, and has to add this much to their mean cosine.
+_TRIALS, _LEAST_GAIN = 1024, 2e-4
+_EDGES_PER_RUN = 2048
 _LANDMARKS, _MAJORISATIONS = 256, 100
 
 
@@ -76,9 +81,11 @@ def shares(weights: csr_array) -> csr_array:
     return scale(weights, 1 / np.where(sums > 0, sums, 1))
 
 
-def _examples(graph: Graph, vectors: Floats, chosen: Mask, in_main: Mask) -> tuple[Ties, Floats]:
+def _examples(
+    graph: Graph, vectors: Floats, chosen: Mask, in_main: Mask, count: int = _EXAMPLES
+) -> tuple[Ties, Floats]:
     rows = np.flatnonzero(chosen)
-    rows = rows[draw(graph.hashes[rows], _EXAMPLES, 0)]
+    rows = rows[draw(graph.hashes[rows], count, 0)]
     return Ties.of(graph, rows, vectors, in_main), vectors[rows]
 
 
@@ -98,7 +105,9 @@ class Nystrom:
     def learn(self, graph: Graph, vectors: Floats, in_main: Mask) -> Floats:
         if vectors.shape[1] > _WIDEST_MAP:
             return np.empty((0, 0), np.float32)
-        ties, wanted = _examples(graph, vectors, in_main, in_main)
+        return self._fit(*_examples(graph, vectors, in_main, in_main))
+
+    def _fit(self, ties: Ties, wanted: Floats) -> Floats:
         given, missing = self._given(ties).astype(np.float64), wanted - self._plain(ties)
         inverse = np.linalg.pinv(gram(given, given), rtol=self.guard**2, hermitian=True)
         return (inverse @ gram(given, missing)).astype(np.float32)
@@ -117,6 +126,52 @@ class Nystrom:
         """The matrix says nothing of other pieces, whose part stays a plain mean."""
         weights = shares(ties.either_way())
         return ties.mix(scale(weights, columns=~ties.in_main) if self.summed else weights)
+
+
+@dataclass(frozen=True)
+class Saturating(Nystrom):
+    """For rows that are the logarithm of a sum, to which a neighbour like the others adds little.
+
+    An edge counts exp(-discount c) times, where c is its end's cosine with the neighbours' mean.
+    Too much of that inflates stray edges, and how much depends on the graph. So the discount is
+    the one that best gives back the published vectors, and it is kept as the matrix's last row.
+    """
+
+    def learn(self, graph: Graph, vectors: Floats, in_main: Mask) -> Floats:
+        if vectors.shape[1] > _WIDEST_MAP:
+            return super().learn(graph, vectors, in_main)
+        discount = self._choose(*_examples(graph, vectors, in_main, in_main, _TRIALS))
+        ties, wanted = _examples(graph, vectors, in_main, in_main)
+        matrix = self._fit(_discounted(ties, discount), wanted)
+        return np.vstack([matrix, np.full(vectors.shape[1], discount, np.float32)])
+
+    def extend(self, ties: Ties, learnt: Floats) -> Floats:
+        discount = float(learnt[-1, 0]) if learnt.size else 0
+        return super().extend(_discounted(ties, discount), learnt[:-1])
+
+    def _choose(self, ties: Ties, wanted: Floats) -> float:
+        best, best_score = 0.0, -np.inf
+        for discount in _DISCOUNTS:
+            tried = _discounted(ties, discount)
+            placed = super().extend(tried, self._fit(tried, wanted))
+            score = np.vecdot(unit_rows(placed), unit_rows(wanted)).mean()
+            if score < best_score + _LEAST_GAIN:
+                break
+            best, best_score = discount, score
+        return best
+
+
+def _discounted(ties: Ties, discount: float) -> Ties:
+    """The ties are those of an undirected graph."""
+    if not discount:
+        return ties
+    edges = shares(ties.either_way()).astype(np.float64)
+    means, rows = unit_rows(ties.mix(edges)), entry_rows(edges)
+    for run in slices(edges.nnz, _EDGES_PER_RUN):
+        ends = gathered(ties.vectors[edges.indices[run]])
+        cosines = np.vecdot(ends, means[rows[run]]) / np.maximum(row_norms(ends), 1e-30)
+        edges.data[run] *= np.exp(-discount * cosines)
+    return replace(ties, sides=[edges])
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from graphembed_service.core.context import Context
 from graphembed_service.core.embedding import Fit, Theory
 from graphembed_service.core.graph import Graph
 from graphembed_service.methods.base import ComponentwiseMethod
-from graphembed_service.methods.extensions import Extension, Nystrom
+from graphembed_service.methods.extensions import Extension, Saturating
 from graphembed_service.numerics.blocks import gram, map_rows, row_norms, times, unit_rows
 from graphembed_service.numerics.cells import assign_cells, deal_cells
 from graphembed_service.numerics.product import SparseOperator
@@ -67,7 +67,7 @@ class NetMF(ComponentwiseMethod):
         return 18 * self.dimensions + 1600
 
     def extension(self) -> Extension:
-        return Nystrom(unit_length=self.center)
+        return Saturating(unit_length=self.center)
 
     def embed_component(self, graph: Graph, context: Context) -> Fit:
         cells = assign_cells(
