@@ -14,7 +14,7 @@ from graphembed_service.core.memory import machine_memory, memory_limit
 from graphembed_service.jobs.compute import compute
 from graphembed_service.jobs.dask_team import WorkerLostError, form_team
 from graphembed_service.jobs.estimate import estimate, worker_bytes
-from graphembed_service.jobs.inputs import Inputs
+from graphembed_service.jobs.inputs import Inputs, Size
 from graphembed_service.jobs.job import Job
 from graphembed_service.jobs.published import Published
 from graphembed_service.jobs.result import Result
@@ -49,8 +49,9 @@ class _DaskSite(Site):
         super().__init__(job, context)
         self._client, self._team, self._limit = client, team, limit
 
-    def plan(self, nodes: int, edges: int, largest: int | None) -> None:
+    def plan(self, size: Callable[[], Size]) -> None:
         job, team, usable = self.job, self._team, USABLE_SHARE * self._limit
+        nodes, edges, largest = size()
         if (whole := 1e9 * estimate(job, nodes, edges, largest).refresh_gigabytes) <= usable:
             return
         room = f"and a worker may use {usable / 1e9:,.1f} GB"

@@ -22,6 +22,9 @@ from graphembed_service.store.nodes import NodeTable, hashable, pull_nodes
 from graphembed_service.store.pull import check_names, pull
 from graphembed_service.store.values import pull_numbers, pull_values
 
+type Size = tuple[int, int, int | None]
+"""The nodes that get a value, the edges, and the nodes of the largest component if known."""
+
 _USUAL_NEIGHBOURS = 10
 
 
@@ -40,8 +43,7 @@ class Inputs:
     groups: list[Integers] = field(default_factory=list)
     """The rows of each group's members."""
 
-    def size(self) -> tuple[int, int, int | None]:
-        """Count the nodes that get a value, the edges, and the nodes of the largest component."""
+    def size(self) -> Size:
         if isinstance(self.data, Points):
             return self.data.n_nodes, _USUAL_NEIGHBOURS * self.data.n_nodes, None
         largest = np.count_nonzero(find_components(self.data) == 0)

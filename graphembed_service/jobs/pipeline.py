@@ -169,8 +169,7 @@ class _Run:
     def _result(self, surveys: list[Survey], inputs: Inputs, origin: Origin) -> tuple[Result, str]:
         """Return the result, and whether it is the `pending` one, the `kept` one or a new `fit`."""
         job, record, kept = self.job, surveys[0].record, None
-        if job.dask:  # Finding the components takes a while, and only a cluster has a choice.
-            self.site.plan(*inputs.size())
+        self.site.plan(inputs.size)
         with self.context.phase("check"):
             if not self.force:
                 if saved := load_result(result_path(origin.database, job.name), origin):

@@ -46,7 +46,7 @@ def rollback_job(
 
     def restore(site: Site) -> tuple[WriteCounts, datetime]:
         size = Summary.parse(record["summary"]).health
-        site.plan(size.nodes, size.edges, size.main_nodes)
+        site.plan(lambda: (size.nodes, size.edges, size.main_nodes))
         result, origin = _load(job, database, run)
         runs.set_paused(True)
         with take_turn(runs, context, trigger="rollback") as turn:

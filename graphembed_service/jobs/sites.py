@@ -5,7 +5,7 @@ from collections.abc import Callable
 from graphembed_service.core.context import Context
 from graphembed_service.core.errors import ConfigurationError
 from graphembed_service.jobs.compute import compute
-from graphembed_service.jobs.inputs import Inputs
+from graphembed_service.jobs.inputs import Inputs, Size
 from graphembed_service.jobs.job import Job
 from graphembed_service.jobs.published import Published
 from graphembed_service.jobs.result import Result
@@ -18,8 +18,11 @@ class Site:
     def __init__(self, job: Job, context: Context) -> None:
         self.job, self.context = job, context
 
-    def plan(self, nodes: int, edges: int, largest: int | None) -> None:
-        """Decide, before any vector is held, where those of such a graph are to lie."""
+    def plan(self, size: Callable[[], Size]) -> None:
+        """Decide, before any vector is held, where those of such a graph are to lie.
+
+        Finding the size takes a while, so only a site that has a choice asks for it.
+        """
 
     def compute(self, inputs: Inputs, published: Published) -> Result:
         return compute(self.job, inputs, published, self.context)
